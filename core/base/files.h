@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace tercel {
+
+namespace fs = std::filesystem;
+
+// Throws an InputError that names the file and the system's reason.
+std::string read_file(const fs::path& path);
+
+// Writes beside `path`, flushes to the disk and renames, so a crash or a full disk leaves the old file whole.
+// Makes the folders on the way.
+void write_file(const fs::path& path, std::string_view bytes);
+
+}  // namespace tercel
