@@ -1,0 +1,67 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/base/config.h"
+#include "data/image/image.h"
+
+namespace tercel {
+
+// How a frame of any size becomes a network's input: the config's `input` section. docs/data.md defines each step.
+struct Preprocessing {
+  enum class Color { rgb, grey };
+  enum class Resize { area, bilinear };
+  // In fractions of the frame, so that it holds for any camera.
+  struct Crop {
+    double left = 0, top = 0, right = 1, bottom = 1;
+  };
+
+  int width = 0;
+  int height = 0;
+  Color color = Color::rgb;
+  Crop crop;
+  Resize resize = Resize::area;
+
+  static Preprocessing read(const Config& input);
+
+  int channels() const { return color == Color::grey ? 1 : 3; }
+  size_t bytes() const { return static_cast<size_t>(width) * height * channels(); }
+};
+
+// Crops, converts and resizes in integer arithmetic, so every machine gives the same bytes in training, evaluation
+// and flight. It allocates only when the size or format of the frames changes. Use one per thread.
+class Preprocessor {
+ public:
+  explicit Preprocessor(const Preprocessing& settings);
+
+  // `out` holds height x width x channels bytes.
+  void run(const ImageView& frame, std::span<uint8_t> out);
+
+  const Preprocessing& settings() const { return settings_; }
+
+ private:
+  // Output i is a weighted sum of the `taps` cropped pixels from first[i] on.
+  struct Axis {
+    int start = 0;  // of the crop in the frame
+    int length = 0;
+    int taps = 0;
+    std::vector<int> first;
+    std::vector<uint16_t> weights;
+  };
+
+  static Axis plan_axis(int frame_length, double from, double to, int outputs, Preprocessing::Resize resize);
+  void plan(const ImageView& frame);
+  const uint8_t* cropped_row(const ImageView& frame, int y);
+
+  Preprocessing settings_;
+  ImageView planned_for_;
+  Axis across_;
+  Axis down_;
+  int work_channels_ = 0;
+  std::vector<uint8_t> grey_rows_;  // a ring of the latest rows, since neighbouring outputs share some
+  std::vector<int> grey_row_numbers_;
+  std::vector<uint32_t> sums_;
+};
+
+}  // namespace tercel

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "data/dataset/dataset.h"
+#include "data/image/preprocess.h"
+
+namespace tercel {
+
+class PixelStore;
+
+struct CacheOptions {
+  int threads = 1;
+  // A larger set goes to a temporary file. The default is half of the memory that is free.
+  std::optional<double> memory_mb;
+  // Called on the caller's thread as images are decoded. It may throw to stop the work.
+  std::function<void(size_t done, size_t total)> progress;
+};
+
+// A data set with every image decoded and preprocessed, once. Images that cannot be read move from their side of
+// the split to `skipped`; more than a tenth of them is an InputError.
+class CachedDataset {
+ public:
+  CachedDataset(Dataset dataset, const Preprocessing& preprocessing, const CacheOptions& options = {});
+
+  const Dataset& dataset() const { return dataset_; }
+  const Preprocessing& preprocessing() const { return preprocessing_; }
+
+  // The height x width x channels bytes of dataset().sample(subset, index), with no augmentation.
+  std::span<const uint8_t> pixels(Subset subset, size_t index) const;
+  ImageView image(Subset subset, size_t index) const;
+
+  // Changes with any pixel or label, their order or the split, but not when the files move.
+  uint64_t fingerprint() const { return fingerprint_; }
+  bool on_disk() const;
+
+ private:
+  Dataset dataset_;
+  Preprocessing preprocessing_;
+  std::shared_ptr<PixelStore> store_;
+  std::vector<size_t> slots_;  // in the store, by position in Subset::all
+  uint64_t fingerprint_ = 0;
+};
+
+}  // namespace tercel

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <span>
+
+#include "data/loader/augment.h"
+#include "data/loader/cached_dataset.h"
+#include "data/loader/options.h"
+#include "data/loader/sampler.h"
+
+namespace tercel {
+
+// Throws the InputError that a Loader would for a wrong name in `balance`, `negate` or `swap`, so that a caller can
+// have it before the images are decoded.
+void check_options(const DataOptions& options, const Dataset& dataset);
+
+// Makes training batches. Each is a function of the seed, the epoch and the step alone, whatever the number of
+// threads, so a resumed run sees what an unbroken one would.
+class Loader {
+ public:
+  struct Settings {
+    int batch = 1;
+    uint64_t seed = 0;
+    int threads = 1;
+  };
+
+  // `data` must outlive the loader.
+  Loader(const CachedDataset& data, const DataOptions& options, const Settings& settings);
+
+  // Every batch is full: the last one wraps round to the start of the epoch's order.
+  int64_t steps_per_epoch() const;
+
+  // `step` counts from 0 within the epoch. `images` holds batch x height x width x channels bytes, and `labels`
+  // batch x labels values.
+  void fill(int64_t epoch, int64_t step, std::span<uint8_t> images, std::span<float> labels);
+
+ private:
+  const CachedDataset& data_;
+  Settings settings_;
+  Sampler sampler_;
+  Augmenter augmenter_;
+  std::vector<size_t> order_;
+  int64_t epoch_of_order_ = -1;
+};
+
+}  // namespace tercel
