@@ -8,7 +8,7 @@
 
 namespace tercel {
 
-// Decodes a JPEG, PNG or BMP, told apart by content, and turns it upright as its EXIF orientation says. Grey stays
+// Decodes a JPEG, PNG or BMP, told apart by content, and turns a JPEG upright as its EXIF data says. Grey stays
 // grey and the rest becomes RGB; alpha is dropped, and 16-bit samples keep their high byte.
 // Throws an InputError with the cause for an empty, truncated, damaged or oversized image.
 Image decode_image(std::string_view bytes);
