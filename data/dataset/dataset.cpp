@@ -1,0 +1,63 @@
+#include "data/dataset/dataset.h"
+
+#include <cmath>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "data/dataset/layouts.h"
+#include "data/dataset/split.h"
+
+namespace tercel {
+namespace {
+
+void drop_unlabelled(std::vector<Sequence>& sequences) {
+  for (Sequence& sequence : sequences) {
+    std::erase_if(sequence.samples, [](const Sample& sample) {
+      return !sample.labels.empty() &&
+             std::ranges::all_of(sample.labels, [](float value) { return std::isnan(value); });
+    });
+  }
+  std::erase_if(sequences, [](const Sequence& sequence) { return sequence.samples.empty(); });
+}
+
+}  // namespace
+
+size_t Dataset::size(Subset subset) const {
+  return (subset == Subset::validation ? 0 : train.size()) + (subset == Subset::train ? 0 : validation.size());
+}
+
+size_t Dataset::position(Subset subset, size_t index) const {
+  if (index >= size(subset)) throw Error("sample {} was asked for, but there are {}", index, size(subset));
+  return subset == Subset::validation ? train.size() + index : index;
+}
+
+const Sample& Dataset::sample(Subset subset, size_t index) const {
+  const size_t at = position(subset, index);
+  return at < train.size() ? train[at] : validation[at - train.size()];
+}
+
+void Dataset::keep(Subset subset) {
+  if (subset == Subset::train) validation.clear();
+  if (subset == Subset::validation) train.clear();
+}
+
+Dataset read_dataset(const std::vector<fs::path>& paths, std::vector<LabelSpec> labels, double validation_fraction) {
+  if (paths.empty()) throw InputError("no data was given: pass --data, or set data.path in the config");
+  Dataset dataset{.labels = labels};
+  LabelBook book(std::move(labels));
+  for (const fs::path& path : paths) {
+    Recordings recordings = read_recordings(path, book);
+    drop_unlabelled(recordings.sequences);
+    if (recordings.sequences.empty()) {
+      throw InputError("{}: no image has a value for {}; it has {}", path.string(),
+                       join(label_names(dataset.labels), " or "),
+                       recordings.offered.empty() ? "no labels" : join(recordings.offered));
+    }
+    split_sequences(std::move(recordings.sequences), validation_fraction, dataset);
+    std::ranges::move(recordings.skipped, std::back_inserter(dataset.skipped));
+  }
+  book.finish(dataset);
+  return dataset;
+}
+
+}  // namespace tercel

@@ -1,0 +1,92 @@
+#include "data/dataset/label_book.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "data/image/listing.h"
+
+namespace tercel {
+namespace {
+
+float parse_flag(const std::string& text) {
+  const std::string word = lower_case(text);
+  if (word == "true" || word == "yes" || parse_number(word) == 1.0) return 1;
+  if (word == "false" || word == "no" || parse_number(word) == 0.0) return 0;
+  throw InputError("expected 0 or 1, found '{}'", text);
+}
+
+}  // namespace
+
+LabelBook::LabelBook(std::vector<LabelSpec> labels) : labels_(std::move(labels)) {
+  for (const LabelSpec& label : labels_) {
+    auto& ids = class_ids_.emplace_back();
+    for (const std::string& name : label.classes) {
+      if (!ids.emplace(name, ids.size()).second)
+        throw InputError("{}: the class '{}' is listed twice", label.name, name);
+    }
+  }
+}
+
+Sample LabelBook::new_sample(fs::path image) const {
+  return {.image = std::move(image), .labels = std::vector<float>(labels_.size(), NAN)};
+}
+
+float LabelBook::read_cell(size_t label, const CsvTable& table, const CsvRow& row, size_t column) {
+  const std::string& cell = row.cells[column];
+  if (cell.empty()) return NAN;
+  if (labels_[label].kind == LabelSpec::Kind::number) {
+    const double number = table.number(row, column);
+    if (std::abs(number) > std::numeric_limits<float>::max()) table.fail(row, column, cell + " is too large");
+    return static_cast<float>(number);
+  }
+  try {
+    return labels_[label].kind == LabelSpec::Kind::flag ? parse_flag(cell) : class_id(label, cell);
+  } catch (const InputError& error) {
+    table.fail(row, column, error.what());
+  }
+}
+
+float LabelBook::class_id(size_t label, const std::string& name) {
+  const std::vector<std::string>& given = labels_[label].classes;
+  auto& ids = class_ids_[label];
+  if (!given.empty() && !ids.contains(name)) {
+    throw InputError("unknown class '{}'; did you mean '{}'?", name, nearest_name(name, given));
+  }
+  return static_cast<float>(ids.try_emplace(name, ids.size()).first->second);
+}
+
+void LabelBook::finish(Dataset& dataset) const {
+  dataset.labels = labels_;
+  for (size_t label = 0; label < labels_.size(); ++label) {
+    std::vector<std::string>& classes = dataset.labels[label].classes;
+    if (labels_[label].kind != LabelSpec::Kind::category || !classes.empty()) continue;
+    for (const auto& [name, id] : class_ids_[label]) classes.push_back(name);
+    std::ranges::sort(classes, natural_less);
+
+    std::vector<float> sorted_id(classes.size());
+    for (size_t i = 0; i < classes.size(); ++i) sorted_id[class_ids_[label].at(classes[i])] = static_cast<float>(i);
+    for (auto* side : {&dataset.train, &dataset.validation}) {
+      for (Sample& sample : *side) {
+        float& value = sample.labels[label];
+        if (!std::isnan(value)) value = sorted_id[static_cast<size_t>(value)];
+      }
+    }
+  }
+}
+
+size_t find_label(const std::vector<LabelSpec>& labels, const std::string& name) {
+  const auto found = std::ranges::find(labels, name, &LabelSpec::name);
+  if (found != labels.end()) return found - labels.begin();
+  throw InputError("no label is called '{}'; did you mean '{}'?", name, nearest_name(name, label_names(labels)));
+}
+
+std::vector<std::string> label_names(const std::vector<LabelSpec>& labels) {
+  std::vector<std::string> names(labels.size());
+  std::ranges::transform(labels, names.begin(), &LabelSpec::name);
+  return names;
+}
+
+}  // namespace tercel

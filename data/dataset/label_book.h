@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "data/csv/csv_table.h"
+#include "data/dataset/dataset.h"
+
+namespace tercel {
+
+// The wanted labels, and the one place where text becomes a label's value. Classes are matched by name across all
+// paths and both sides of the split, so a class that one of them lacks shifts no ids.
+class LabelBook {
+ public:
+  explicit LabelBook(std::vector<LabelSpec> labels);
+
+  const std::vector<LabelSpec>& labels() const { return labels_; }
+  // With every label missing.
+  Sample new_sample(fs::path image) const;
+
+  // NaN for an empty cell.
+  float read_cell(size_t label, const CsvTable& table, const CsvRow& row, size_t column);
+  float class_id(size_t label, const std::string& name);
+
+  // Hands the labels to `dataset`. Classes were numbered as they turned up; this sorts them and renumbers its samples.
+  void finish(Dataset& dataset) const;
+
+ private:
+  std::vector<LabelSpec> labels_;
+  std::vector<std::map<std::string, int>> class_ids_;
+};
+
+// The position of the label called `name`. Throws an InputError that suggests the nearest name.
+size_t find_label(const std::vector<LabelSpec>& labels, const std::string& name);
+
+std::vector<std::string> label_names(const std::vector<LabelSpec>& labels);
+
+}  // namespace tercel
