@@ -1,1 +1,26 @@
+find_package(JPEG REQUIRED)
+pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
+pkg_check_modules(exif REQUIRED IMPORTED_TARGET libexif)
 
+# All that flight needs.
+tercel_part(image
+  SOURCES image/codec.cpp image/image.cpp image/jpeg.cpp image/listing.cpp image/preprocess.cpp
+  USES tercel_core
+  PRIVATE JPEG::JPEG PkgConfig::stb PkgConfig::exif)
+
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+find_library(CSV_LIBRARY csv REQUIRED)
+
+tercel_part(data
+  SOURCES
+    csv/csv_table.cpp csv/csv_writer.cpp
+    dataset/class_folders.cpp dataset/dataset.cpp dataset/dronet_rides.cpp dataset/image_locator.cpp
+    dataset/label_book.cpp dataset/label_tables.cpp dataset/layouts.cpp dataset/split.cpp dataset/summary.cpp
+    loader/augment.cpp loader/cached_dataset.cpp loader/label_mirror.cpp loader/loader.cpp loader/options.cpp
+    loader/pixel_store.cpp loader/sampler.cpp loader/warp.cpp
+    report/axis.cpp report/confusion.cpp report/html.cpp report/plots.cpp report/report.cpp
+  USES tercel_image
+  PRIVATE PkgConfig::xxhash ${CSV_LIBRARY})
+
+# These loop over pixels, and -O2 would not vectorise them.
+set_source_files_properties(image/preprocess.cpp loader/warp.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
