@@ -52,10 +52,14 @@ float LabelBook::read_cell(size_t label, const CsvTable& table, const CsvRow& ro
 float LabelBook::class_id(size_t label, const std::string& name) {
   const std::vector<std::string>& given = labels_[label].classes;
   auto& ids = class_ids_[label];
-  if (!given.empty() && !ids.contains(name)) {
-    throw InputError("unknown class '{}'; did you mean '{}'?", name, nearest_name(name, given));
+  if (const auto known = ids.find(name); known != ids.end()) return static_cast<float>(known->second);
+  if (!given.empty()) throw InputError("unknown class '{}'; did you mean '{}'?", name, nearest_name(name, given));
+  const std::string lower = lower_case(name);
+  for (const auto& [other, id] : ids) {
+    if (lower_case(other) != lower) continue;
+    throw InputError("'{}' and '{}' differ only in letter case; spell them alike, or list the classes", name, other);
   }
-  return static_cast<float>(ids.try_emplace(name, ids.size()).first->second);
+  return static_cast<float>(ids.emplace(name, ids.size()).first->second);
 }
 
 void LabelBook::finish(Dataset& dataset) const {

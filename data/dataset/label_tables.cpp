@@ -51,8 +51,8 @@ std::vector<std::vector<const CsvRow*>> rows_by_sequence(const CsvTable& table, 
     for (const std::optional<size_t> column : {columns.sequence, columns.time}) {
       if (column && row.cells[*column].empty()) table.fail(row, *column, "the cell is empty");
     }
-    const auto [id, added] =
-        sequence_ids.try_emplace(columns.sequence ? row.cells[*columns.sequence] : "", by_time.size());
+    const std::string name = columns.sequence ? lower_case(row.cells[*columns.sequence]) : "";
+    const auto [id, added] = sequence_ids.try_emplace(name, by_time.size());
     if (added) by_time.emplace_back();
     by_time[id->second].emplace(columns.time ? table.number(row, *columns.time) : row.line, &row);
   }

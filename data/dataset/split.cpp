@@ -32,8 +32,11 @@ class HoldOut {
   }
 
   void place() {
-    for (const auto& [trait, count] : counts_) {
-      if (count.validation == 0) take_one_with(trait);
+    // A sequence taken for a rare trait usually brings the common ones along.
+    std::multimap<int, Trait> rarest_first;
+    for (const auto& [trait, count] : counts_) rarest_first.emplace(count.train, trait);
+    for (const auto& [sequences, trait] : rarest_first) {
+      if (counts_[trait].validation == 0) take_one_with(trait);
     }
     bool any_held = false;
     for (Candidate& candidate : candidates_) {
