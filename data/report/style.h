@@ -57,7 +57,8 @@ svg text.y { text-anchor: end; }
 .matrix td[class] { width: 84px; height: 64px; border-radius: 4px; text-align: center; }
 .matrix .right { background: rgb(var(--right) / calc(.1 + .6 * var(--share))); }
 .matrix .wrong { background: rgb(var(--wrong) / calc(.14 + .6 * var(--share))); }
-.matrix .none { background: var(--page); color: var(--faint); }
+.matrix .none { background: var(--page); color: var(--faint); opacity: .7; }
+.matrix:not(.many) tr:first-child span { width: 84px; }
 .many { font-size: 12px; }
 .many tr:first-child th { padding: 4px 0; vertical-align: bottom; }
 .many tr:first-child span { writing-mode: vertical-rl; rotate: 180deg; }
