@@ -1,1 +1,5 @@
-
+tercel_tests(data
+  SOURCES
+    augment_test.cpp codec_test.cpp csv_test.cpp layouts_test.cpp loader_test.cpp preprocess_test.cpp
+    real_data_test.cpp report_test.cpp split_test.cpp
+  USES tercel_data)

@@ -1,0 +1,200 @@
+#include "data/loader/loader.h"
+
+#include <sys/resource.h>
+
+#include <csignal>
+#include <set>
+
+#include "data/image/codec.h"
+#include "tests/data/fixtures.h"
+
+namespace tercel {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+const Preprocessing small_input = {6, 4};
+
+struct Batch {
+  std::vector<uint8_t> images;
+  std::vector<float> labels;
+
+  bool operator==(const Batch&) const = default;
+};
+
+class Loading : public testing::Test {
+ protected:
+  void SetUp() override { setenv("XDG_CACHE_HOME", (folder / "cache").c_str(), 1); }
+  void TearDown() override { unsetenv("XDG_CACHE_HOME"); }
+
+  fs::path frame(int number) const { return folder / fmt::format("{}.jpg", number); }
+
+  // A frame's steering is its number, and every tenth is a collision.
+  Dataset record(int frames, double validation = 0) {
+    std::string text = "image,steering,collision\n";
+    for (int i = 0; i < frames; ++i) {
+      put_file(frame(i), encode_jpeg(noise(20, 10, 3, i)));
+      text += fmt::format("{0}.jpg,{0},{1}\n", i, i % 10 == 0);
+    }
+    put_file(folder / "labels.csv", text);
+    return read_dataset({folder.path()}, {steering_label, collision_label}, validation);
+  }
+
+  static Batch fill(Loader& loader, int batch, int epoch, int step) {
+    Batch filled = {std::vector<uint8_t>(batch * small_input.bytes()), std::vector<float>(batch * 2)};
+    loader.fill(epoch, step, filled.images, filled.labels);
+    return filled;
+  }
+
+  static std::vector<int> frames_of_epoch(Loader& loader, int batch, int epoch) {
+    std::vector<int> numbers;
+    for (int step = 0; step < loader.steps_per_epoch(); ++step) {
+      const Batch filled = fill(loader, batch, epoch, step);
+      for (int i = 0; i < batch; ++i) numbers.push_back(static_cast<int>(filled.labels[2 * i]));
+    }
+    return numbers;
+  }
+
+  TempFolder folder;
+};
+
+TEST_F(Loading, MemoryDiskBatchAndCameraSeeTheSameBytes) {
+  const Dataset dataset = record(10, 0.2);
+  for (const double memory_mb : {0.0, 1.0}) {
+    const CachedDataset data(dataset, small_input, {.threads = 2, .memory_mb = memory_mb});
+    EXPECT_EQ(data.on_disk(), memory_mb == 0);
+    const auto as_camera_frame = [&](int number) {
+      std::vector<uint8_t> pixels(small_input.bytes());
+      Preprocessor(small_input).run(read_image(frame(number)), pixels);
+      return pixels;
+    };
+    EXPECT_TRUE(std::ranges::equal(data.pixels(Subset::validation, 1), as_camera_frame(9)));
+    Loader loader(data, {}, {.batch = 1});
+    const Batch batch = fill(loader, 1, 0, 3);
+    EXPECT_EQ(batch.images, as_camera_frame(static_cast<int>(batch.labels[0])));
+    EXPECT_TRUE(fs::is_empty(folder / "cache/tercel"));
+  }
+}
+
+TEST_F(Loading, UnreadableImagesAreListedAndLeftOut) {
+  const Dataset dataset = record(200, 0.2);
+  put_file(frame(3));
+  fs::resize_file(frame(50), 700);
+  fs::remove(frame(160));
+  const CachedDataset data(dataset, small_input, {.threads = 2});
+  std::vector<std::string> listed;
+  for (const auto& [file, reason] : data.dataset().skipped) listed.push_back(file.filename().string() + " " + reason);
+  EXPECT_THAT(listed, ElementsAre("3.jpg the file is empty", "50.jpg the JPEG is cut short",
+                                  "160.jpg No such file or directory"));
+  EXPECT_EQ(data.dataset().size(Subset::train), 158);
+  EXPECT_EQ(data.dataset().sample(Subset::validation, 0).image, frame(161));
+
+  const CachedDataset alone({.train = {{frame(161)}}}, small_input);
+  EXPECT_TRUE(std::ranges::equal(data.pixels(Subset::validation, 0), alone.pixels(Subset::train, 0)));
+}
+
+TEST_F(Loading, MoreThanATenthUnreadableStops) {
+  const Dataset dataset = record(10);
+  put_file(frame(4));
+  EXPECT_EQ(CachedDataset(dataset, small_input).dataset().train.size(), 9);
+  put_file(frame(5));
+  EXPECT_THAT([&] { CachedDataset(dataset, small_input); }, RefusedWith("2 of 10", "4.jpg: the file is empty"));
+}
+
+TEST_F(Loading, ProgressReachesTheEndAndCanInterrupt) {
+  const Dataset dataset = record(70);
+  std::vector<size_t> reports;
+  const CachedDataset data(dataset, small_input, {.progress = [&](size_t done, size_t) { reports.push_back(done); }});
+  EXPECT_THAT(reports, ElementsAre(32, 64, 70));
+  EXPECT_THROW(
+      CachedDataset(dataset, small_input, {.progress = [](size_t, size_t) { throw std::range_error("stop"); }}),
+      std::range_error);
+}
+
+TEST_F(Loading, NoRoomOnTheDiskIsACleanError) {
+  const Dataset dataset = record(10);
+  rlimit normal{};
+  getrlimit(RLIMIT_FSIZE, &normal);
+  const rlimit tiny = {100, normal.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &tiny);
+  EXPECT_THAT([&] { CachedDataset(dataset, small_input, {.memory_mb = 0}); },
+              testing::ThrowsMessage<Error>(HasSubstr("cache/tercel: cannot cache")));
+  setrlimit(RLIMIT_FSIZE, &normal);
+  std::signal(SIGXFSZ, handler);
+}
+
+TEST_F(Loading, TheFingerprintFollowsPixelsLabelsAndSplitButNotPaths) {
+  const auto fingerprint = [](const Dataset& dataset) { return CachedDataset(dataset, small_input).fingerprint(); };
+  Dataset dataset = record(5);
+  std::set<uint64_t> seen = {fingerprint(dataset)};
+  fs::copy_file(frame(0), frame(99));
+  dataset.train[0].image = frame(99);
+  EXPECT_FALSE(seen.insert(fingerprint(dataset)).second);
+  dataset.train[0].image = frame(1);
+  EXPECT_TRUE(seen.insert(fingerprint(dataset)).second);
+  dataset.train[2].labels[1] = 1;
+  EXPECT_TRUE(seen.insert(fingerprint(dataset)).second);
+  EXPECT_TRUE(seen.insert(fingerprint(record(5, 0.2))).second);
+}
+
+TEST_F(Loading, EachEpochIsANewOrderInFullBatches) {
+  const CachedDataset data(record(10), small_input);
+  Loader loader(data, {}, {.batch = 4});
+  const std::vector<int> first = frames_of_epoch(loader, 4, 0);
+  ASSERT_EQ(first.size(), 12);
+  EXPECT_EQ(std::set(first.begin(), first.begin() + 10).size(), 10);
+  EXPECT_EQ(first[10], first[0]);
+  EXPECT_NE(frames_of_epoch(loader, 4, 1), first);
+
+  Loader oversized(data, {}, {.batch = 30});
+  EXPECT_THAT(frames_of_epoch(oversized, 30, 0), testing::Contains(7).Times(3));
+}
+
+TEST_F(Loading, ABatchDependsOnlyOnSeedEpochAndStep) {
+  const CachedDataset data(record(20), small_input);
+  const DataOptions options = {.balance = "collision",
+                               .augment = {.mirror = true, .shift = 0.2F, .rotate = 5, .contrast = 0.2F}};
+  Loader unbroken(data, options, {.batch = 8, .seed = 5, .threads = 1});
+  frames_of_epoch(unbroken, 8, 0);
+  fill(unbroken, 8, 1, 0);
+  Loader resumed(data, options, {.batch = 8, .seed = 5, .threads = 3});
+  Loader reseeded(data, options, {.batch = 8, .seed = 6});
+  EXPECT_EQ(fill(resumed, 8, 1, 1), fill(unbroken, 8, 1, 1));
+  EXPECT_NE(fill(reseeded, 8, 1, 1), fill(unbroken, 8, 1, 1));
+}
+
+TEST_F(Loading, BalancingEvensTheValuesAndKeepsTheShareOfTheRest) {
+  Dataset dataset = record(50);
+  for (int i = 40; i < 50; ++i) dataset.train[i].labels[1] = NAN;
+  const CachedDataset data(dataset, small_input);
+  Loader loader(data, {.balance = "collision"}, {.batch = 10});
+  std::set<int> ever_seen;
+  for (int epoch = 0; epoch < 20; ++epoch) {
+    const std::vector<int> drawn = frames_of_epoch(loader, 10, epoch);
+    for (int i = 0; i < 40; i += 10) EXPECT_EQ(std::ranges::count(drawn, i), 5);
+    for (int i = 40; i < 50; ++i) EXPECT_EQ(std::ranges::count(drawn, i), 1);
+    ever_seen.insert(drawn.begin(), drawn.end());
+  }
+  EXPECT_EQ(ever_seen.size(), 50);
+  EXPECT_THAT([&] { check_options({.balance = "colision"}, dataset); },
+              RefusedWith("data.balance", "did you mean 'collision'"));
+  EXPECT_THAT([&] { check_options({.balance = "steering"}, dataset); }, RefusedWith("is a number"));
+}
+
+TEST(DataOptions, ReadsEveryKeyAndSurvivesBeingResolved) {
+  const Config data =
+      Config::parse(R"({"path": "a", "validation": 0.1, "cache_mb": 5, "balance": "class"})", "c.json", "/configs");
+  DataOptions::read(data);
+  data.refuse_unknown_keys();
+  const DataOptions options = DataOptions::read(Config::parse(data.text(), "resolved.json", "/configs"));
+  EXPECT_THAT(options.paths, ElementsAre("/configs/a"));
+  EXPECT_EQ(options.validation, 0.1);
+  EXPECT_EQ(options.cache_mb, 5);
+  EXPECT_EQ(options.balance, "class");
+  EXPECT_FALSE(options.augment.negate || options.augment.swap) << "these defaults depend on the labels";
+}
+
+}  // namespace
+}  // namespace tercel
