@@ -1,0 +1,116 @@
+#pragma once
+
+#include <initializer_list>
+
+#include "core/graph/graph.h"
+
+// The ops, as free functions that add to the graph of their arguments. Activations are [batch, spatial..., channels].
+
+namespace tercel {
+
+// Element-wise, with NumPy's broadcasting.
+
+// A tensor or a plain number.
+struct Operand {
+  Operand(Tensor tensor) : tensor(tensor) {}
+  Operand(double number) : number(number) {}
+  Tensor tensor;
+  double number = 0;
+};
+
+Tensor operator+(Operand a, Operand b);
+Tensor operator-(Operand a, Operand b);
+Tensor operator*(Operand a, Operand b);
+Tensor operator/(Operand a, Operand b);
+Tensor operator-(Tensor x);
+Tensor minimum(Operand a, Operand b);
+Tensor maximum(Operand a, Operand b);
+// 1 or 0. `equal(x, x)` is 0 just where x is NaN.
+Tensor less(Operand a, Operand b);
+Tensor equal(Operand a, Operand b);
+// `value` where `condition` is above zero, and elsewhere 0, even if the value is NaN.
+Tensor gate(Operand value, Operand condition);
+Tensor identity(Tensor x);
+Tensor relu(Tensor x);
+Tensor sigmoid(Tensor x);
+Tensor tanh(Tensor x);
+Tensor softplus(Tensor x);
+Tensor exp(Tensor x);
+Tensor log(Tensor x);
+Tensor sqrt(Tensor x);
+Tensor square(Tensor x);
+
+// Shapes and sums. Negative axes count from the end.
+
+Tensor reshape(Tensor x, const Shape& shape);
+// To [batch, everything else].
+Tensor flatten(Tensor x);
+Tensor broadcast(Tensor x, const Shape& shape);
+Tensor slice(Tensor x, int axis, int64_t begin, int64_t end);
+// With zeros.
+Tensor pad(Tensor x, int axis, int64_t before, int64_t after);
+// The summed axes stay, with size 1.
+Tensor sum(Tensor x, const std::vector<int64_t>& axes);
+Tensor mean(Tensor x, const std::vector<int64_t>& axes);
+// Over everything, to a scalar.
+Tensor sum(Tensor x);
+Tensor mean(Tensor x);
+// Sums over the axes along which `shape` was broadcast to give x.
+Tensor sum_to(Tensor x, const Shape& shape);
+
+// Convolution and pooling, over 0 to 3 spatial axes.
+
+// One number for all spatial axes, or one for each.
+struct PerAxis {
+  PerAxis() = default;
+  PerAxis(int all) : values{all} {}
+  PerAxis(std::initializer_list<int64_t> each) : values(each) {}
+  PerAxis(std::vector<int64_t> each) : values(std::move(each)) {}
+  std::vector<int64_t> values;
+};
+
+struct WindowOptions {
+  PerAxis stride = 1;
+  PerAxis pad = 0;
+  PerAxis pad_after;  // where it differs from `pad`
+  bool same = false;  // TensorFlow's SAME padding, in place of `pad`
+  PerAxis dilation = 1;
+  int groups = 1;
+};
+
+// The weight is [out channels, spatial..., in channels / groups]. With no spatial axes this is a dense layer.
+Tensor conv(Tensor x, Tensor weight, const WindowOptions& options = {});
+// Padding never wins the maximum. Of equal values, the first takes the gradient.
+Tensor max_pool(Tensor x, const PerAxis& size, const WindowOptions& options = {});
+
+// Ops that differ between training and inference.
+
+struct BatchNormOptions {
+  double epsilon = 1e-5;
+  double momentum = 0.1;  // running = (1 - momentum) * running + momentum * batch
+};
+
+// In training this normalises by the batch's statistics, and updates `mean` and `variance`, which are state.
+Tensor batch_norm(Tensor x, Tensor gain, Tensor shift, Tensor mean, Tensor variance,
+                  const BatchNormOptions& options = {});
+// In training this zeroes a share `rate` of x, and scales the rest up to match.
+Tensor dropout(Tensor x, double rate);
+Tensor if_training(Tensor in_training, Tensor in_inference);
+
+// The input, I32[3], from which dropout draws: seed, step, and the index of the batch's first sample.
+// `Program` fills it in.
+inline constexpr const char* random_key_input = "random_key";
+
+// Images and classes. Classes lie along the last axis.
+
+// Bytes to floats: x * scale + offset, with one pair for all channels or one for each.
+Tensor from_pixels(Tensor x, const std::vector<double>& scale, const std::vector<double>& offset);
+Tensor softmax(Tensor logits);
+// `labels` holds class indices, and has a last axis of 1, as the result does. A label that is no class, such as -1
+// or NaN, costs nothing.
+Tensor softmax_cross_entropy(Tensor logits, Tensor labels);
+Tensor one_hot(Tensor labels, int64_t classes);
+// For each element, how many of x come before it when x is sorted largest first. It takes quadratic time.
+Tensor descending_rank(Tensor x);
+
+}  // namespace tercel
