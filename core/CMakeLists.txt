@@ -1,3 +1,35 @@
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
 tercel_part(core
-  SOURCES base/config.cpp base/files.cpp base/json.cpp base/text.cpp base/threads.cpp
-  USES fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
+  SOURCES
+    base/config.cpp base/files.cpp base/json.cpp base/text.cpp base/threads.cpp
+    graph/array.cpp graph/attributes.cpp graph/autograd.cpp graph/evaluate.cpp graph/graph.cpp graph/shape.cpp
+    graph/store.cpp
+    ops/batch_norm.cpp ops/classes.cpp ops/conv.cpp ops/dropout.cpp ops/elementwise.cpp ops/leaves.cpp ops/pool.cpp
+    ops/registry.cpp ops/shapes.cpp ops/window.cpp
+    passes/bind.cpp passes/legalise.cpp passes/rewrite.cpp passes/simplify.cpp passes/uses.cpp
+    plan/formula_group.cpp plan/memory_plan.cpp plan/patterns.cpp plan/plan.cpp
+    cpu/conv.cpp cpu/elementwise.cpp cpu/executable.cpp cpu/isa.cpp cpu/patches.cpp cpu/pool.cpp cpu/rows.cpp
+    cpu/stem.cpp
+    program.cpp
+  USES fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
+  PRIVATE PkgConfig::xxhash)
+
+# The kernels, once for each instruction set. Only these objects get its flags, so one binary runs on any processor.
+function(tercel_kernels space name)
+  add_library(tercel_kernels_${space} OBJECT cpu/kernels/table.cpp)
+  target_include_directories(tercel_kernels_${space} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(tercel_kernels_${space} PRIVATE TERCEL_ISA=${space} TERCEL_ISA_NAME="${name}")
+  target_compile_options(tercel_kernels_${space} PRIVATE $<$<NOT:$<BOOL:${TERCEL_SANITIZE}>>:-O3> -ffp-contract=fast ${ARGN})
+  target_sources(tercel_core PRIVATE $<TARGET_OBJECTS:tercel_kernels_${space}>)
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  tercel_kernels(baseline sse2)
+  tercel_kernels(avx2 avx2 -mavx2 -mfma)
+  tercel_kernels(avx512 avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  tercel_kernels(baseline neon)
+else()
+  tercel_kernels(baseline generic)
+endif()

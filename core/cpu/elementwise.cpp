@@ -1,0 +1,81 @@
+// Steps that need no more than a loop: formulas, bytes to floats, the portable bodies, and ops of a user's own.
+
+#include "core/cpu/lowering.h"
+#include "core/graph/evaluate.h"
+#include "core/plan/bodies.h"
+#include "core/plan/formula_group.h"
+
+namespace tercel::cpu {
+
+void emit_formulas(Lowering& lowering, const FormulaGroup& group) {
+  const FormulaStep fused(lowering.plan, group);
+  const int workers =
+      lowering.workers_for(int64_t{group.program.size} * group.program.slot_count() / lowering.kernels.lanes);
+  const PerWorker scratch(*fused.step, workers, sizeof(float) * Kernels::formula_scratch_floats);
+  lowering.define(*fused.step, workers, [=, kernel = lowering.kernels.formulas](Worker worker) {
+    constexpr int line = Memory::alignment / sizeof(float);
+    const Range lines = worker.share(divide_up(fused.program.size, line));
+    const auto last = static_cast<int>(std::min<int64_t>(lines.last * line, fused.program.size));
+    kernel(fused.program, fused.pointers(), static_cast<int>(lines.first * line), last, scratch.of(worker.index));
+  });
+}
+
+PixelScale::PixelScale(Tensor from_pixels, int length) : scale(length), offset(length) {
+  const std::vector<double>& scales = from_pixels.attributes().reals("scale");
+  const std::vector<double>& offsets = from_pixels.attributes().reals("offset");
+  for (int i = 0; i < length; ++i) {
+    scale[i] = static_cast<float>(scales[i % scales.size()]);
+    offset[i] = static_cast<float>(offsets[i % scales.size()]);
+  }
+}
+
+bool emit_pixels(Lowering& lowering, Tensor tensor) {
+  if (!tensor.is("from_pixels")) return false;
+  const int64_t size = tensor.size();
+  const auto run = static_cast<int>(tensor.dim(-1) * divide_up(64, tensor.dim(-1)) * 16);
+  Step& step = lowering.plan.add_step("from_pixels", tensor);
+  const Place x = step.read(tensor.input(0));
+  const Place y = step.write(tensor);
+  lowering.define(step, lowering.workers_for(size / 4),
+                  [=, factors = PixelScale(tensor, run), kernel = lowering.kernels.from_pixels](Worker worker) {
+                    const Range mine = worker.share(divide_up(size, run));
+                    for (int64_t at = mine.first * run; at < mine.last * run; at += run) {
+                      kernel(x.data<uint8_t>() + at, factors.scale.data(), factors.offset.data(),
+                             static_cast<int>(std::min<int64_t>(run, size - at)), y.data() + at);
+                    }
+                  });
+  return true;
+}
+
+bool emit_body(Lowering& lowering, Tensor tensor) {
+  return with_body(tensor, [&](auto body, int count) {
+    Step& step = lowering.plan.add_step(tensor.op().name, tensor);
+    const Place first = step.read(tensor.inputs().front());
+    const Place second = step.read(tensor.inputs().back());
+    const Place result = step.write(tensor);
+    lowering.define(step, lowering.workers_for(int64_t{count} * 4), [=](Worker worker) {
+      const BodyPointers pointers{{first.data(), second.data()}, result.data()};
+      const Range mine = worker.share(count);
+      for (auto i = static_cast<int>(mine.first); i < mine.last; ++i) body(pointers, i);
+    });
+  });
+}
+
+bool emit_reference(Lowering& lowering, Tensor tensor) {
+  if (tensor.op().formula) return false;
+  Step& step = lowering.plan.add_step("reference:" + tensor.op().name, tensor);
+  std::vector<View> inputs;
+  for (const Tensor input : tensor.inputs()) {
+    step.read(input);
+    inputs.push_back({input.type()});
+  }
+  lowering.define(step, 1,
+                  [=, reads = step.reads, y = step.write(tensor), result = View{tensor.type()}](Worker) mutable {
+                    for (size_t i = 0; i < inputs.size(); ++i) inputs[i].data = reads[i].data();
+                    result.data = y.data();
+                    run_reference(tensor, inputs, result, DType::f32);
+                  });
+  return true;
+}
+
+}  // namespace tercel::cpu

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/ops/window.h"
+#include "core/plan/formula_program.h"
+
+// The SIMD kernels: pure functions of pointers and sizes, compiled once for each instruction set from kernels/.
+// They may load up to `Memory::slack` bytes past the end of any array, and store exactly what they are asked to.
+
+namespace tercel::cpu {
+
+// Offsets are in floats throughout.
+
+// A run of inputs that is contiguous in the image and in the weights, relative to a pixel.
+struct Segment {
+  int32_t input, weight, length;
+};
+
+struct Pixel {
+  int32_t input, output;
+};
+
+// Output pixels whose windows meet the padding in the same way, so that one list of segments serves them all.
+struct Patch {
+  const Segment* segments;
+  int segment_count;
+  const Pixel* pixels;
+  int pixel_count;
+};
+
+// output = activation(patch x weights + bias + residual), for `channels` output channels.
+struct Product {
+  const float* input;
+  const float* weights;  // panels of [depth][panel_width], or for `dot` plain rows of [depth]
+  int depth;
+  int channels;
+  float* output;
+  const float* bias = nullptr;
+  const float* residual = nullptr;
+  Activation activation = Activation::none;
+};
+
+// gradient[channel][depth] += dy x patch
+struct WeightGrad {
+  // Pixels summed in registers at a time: their strip of inputs fills half of a 32 kB L1.
+  static constexpr int chunk = 168;
+  static constexpr int scratch_floats(int channels) { return chunk * (channels + 4 + 3 * 16); }
+
+  const float* input;
+  const float* dy;
+  int depth;
+  int channels;
+  float* gradient;
+  float* scratch;
+};
+
+// The weight gradient from one pooled row, where each channel of each pixel has one winning position.
+struct SparseWeightGrad {
+  const float* input;          // padded rows
+  const int32_t* tap_offsets;  // from a pooled pixel's first input to that of each tap's window
+  int pixel_stride, row_stride;
+  int rows, run;  // the convolution's window: `run` is its width times its channels, rounded up to whole vectors
+  const float* dy;
+  const uint8_t* taps;
+  int pixels, channels;
+  float* gradient;  // [channel][row][run], added to
+};
+
+// One row of a max pool.
+struct PoolRow {
+  const float* const* rows;  // one for each row of the window, through all depths; null in the padding
+  int row_count;
+  WindowAxis width;
+  int channels;
+  float* values;  // either may be null
+  uint8_t* taps;
+};
+
+// Rows of channels, with z = (x - mean) * scale + shift, and g = dy passed back through activation(z).
+struct Rows {
+  int64_t count;
+  int channels;
+  const float* x;
+  const float* dy = nullptr;
+  const float *mean = nullptr, *scale = nullptr, *shift = nullptr;
+  Activation activation = Activation::none;
+};
+
+struct Kernels {
+  const char* name;
+  int lanes;
+  int panel_width;
+
+  void (*multiply)(const Product& product, const Patch& patch);
+  // For so few channels that a panel would be mostly padding.
+  void (*dot)(const Product& product, const Patch& patch);
+  void (*weight_grad)(const WeightGrad& job, const Patch& patch);
+  void (*sparse_weight_grad)(const SparseWeightGrad& job);
+  void (*pool_row)(const PoolRow& row);
+  // y = x * scale + offset, all of length `count`.
+  void (*from_pixels)(const uint8_t* x, const float* scale, const float* offset, int count, float* y);
+
+  // These three set totals[term][channel]. Scratch holds two floats a channel, and two vectors more.
+  void (*sum_rows)(const Rows& rows, float* scratch, double* totals);     // x
+  void (*moment_sums)(const Rows& rows, float* scratch, double* totals);  // x - mean, and its square
+  void (*grad_sums)(const Rows& rows, float* scratch, double* totals);    // g, and g * (x - mean)
+  // y = activation(z)
+  void (*normalise)(const Rows& rows, float* y);
+  // dx = scale * (g - offset - slope * (x - mean))
+  void (*normalise_grad)(const Rows& rows, const float* offset, const float* slope, float* dx);
+
+  static constexpr int formula_scratch_floats = 6144;  // within L1
+  void (*formulas)(const FormulaProgram& program, const FormulaPointers& pointers, int first, int last, float* scratch);
+};
+
+}  // namespace tercel::cpu

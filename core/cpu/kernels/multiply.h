@@ -1,0 +1,143 @@
+#pragma once
+
+#include "core/cpu/kernels/vector.h"
+
+// The convolution, forwards and for the input's gradient: pixels times packed weights, in register tiles.
+
+namespace tercel::cpu::TERCEL_ISA {
+
+// Six pixels is as many pointers as x86 has registers for. With two vectors that makes 12 accumulators, enough for two
+// FMA pipes of latency 4; NEON's 32 registers take twice as many.
+constexpr int tile_pixels = 6;
+#ifdef __aarch64__
+constexpr int panel_vectors = 4;
+#else
+constexpr int panel_vectors = 2;
+#endif
+constexpr int panel_width = panel_vectors * lanes;
+
+// `rows` pixels by `vectors` vectors of channels, starting at `channel`. The accumulators stay in registers only
+// because every loop over them is unrolled.
+template <int rows, int vectors>
+void multiply_tile(const Product& product, const Patch& patch, const Pixel* pixels, int channel) {
+  const int64_t panel_size = int64_t{product.depth} * panel_width;
+  const float* panel = product.weights + channel / panel_width * panel_size;
+  const float* inputs[rows];
+  Vec sums[rows][vectors];
+  TERCEL_UNROLL
+  for (int r = 0; r < rows; ++r) {
+    inputs[r] = product.input + pixels[r].input;
+    TERCEL_UNROLL
+    for (int v = 0; v < vectors; ++v) sums[r][v] = product.bias ? load(product.bias + channel + v * lanes) : Vec{};
+  }
+
+  for (const Segment *segment = patch.segments, *end = segment + patch.segment_count; segment != end; ++segment) {
+    const float* weights = panel + int64_t{segment->weight} * panel_width;
+    int64_t k = segment->input;
+    const int64_t last = k + segment->length;
+    do {
+      Vec w[vectors];
+      TERCEL_UNROLL
+      for (int v = 0; v < vectors; ++v)
+        w[v] = load(weights + v / panel_vectors * panel_size + v % panel_vectors * lanes);
+      TERCEL_UNROLL
+      for (int r = 0; r < rows; ++r) {
+        const Vec x = splat(inputs[r][k]);
+        TERCEL_UNROLL
+        for (int v = 0; v < vectors; ++v) sums[r][v] += x * w[v];
+      }
+      weights += panel_width;
+    } while (++k != last);
+  }
+
+  if (product.residual) {
+    TERCEL_UNROLL
+    for (int r = 0; r < rows; ++r) {
+      TERCEL_UNROLL
+      for (int v = 0; v < vectors; ++v) sums[r][v] += load(product.residual + pixels[r].output + channel + v * lanes);
+    }
+  }
+  if (product.activation != Activation::none) {
+    TERCEL_UNROLL
+    for (int r = 0; r < rows; ++r) {
+      TERCEL_UNROLL
+      for (int v = 0; v < vectors; ++v) sums[r][v] = activate(product.activation, sums[r][v]);
+    }
+  }
+  float* output = product.output + channel;
+  const int room = product.channels - channel;
+  if (room >= vectors * lanes) {
+    TERCEL_UNROLL
+    for (int r = 0; r < rows; ++r) {
+      float* to = output + pixels[r].output;
+      TERCEL_UNROLL
+      for (int v = 0; v < vectors; ++v) store(to + v * lanes, sums[r][v]);
+    }
+    return;
+  }
+  float spilled[rows][vectors * lanes];
+  TERCEL_UNROLL
+  for (int r = 0; r < rows; ++r) {
+    TERCEL_UNROLL
+    for (int v = 0; v < vectors; ++v) store(spilled[r] + v * lanes, sums[r][v]);
+  }
+  for (int r = 0; r < rows; ++r) __builtin_memcpy(output + pixels[r].output, spilled[r], room * sizeof(float));
+}
+
+inline void multiply(const Product& product, const Patch& patch) {
+  int channel = 0;
+  // A corner of one sample has too few pixels to hide the FMA's latency, so it takes two panels at a time.
+  for (; patch.pixel_count <= tile_pixels / 2 && channel + 2 * panel_width <= product.channels;
+       channel += 2 * panel_width) {
+    with_constant<tile_pixels / 2>(patch.pixel_count, [&](auto rows) {
+      multiply_tile<rows, 2 * panel_vectors>(product, patch, patch.pixels, channel);
+    });
+  }
+  for (; channel < product.channels; channel += panel_width) {
+    with_constant<panel_vectors>((product.channels - channel + lanes - 1) / lanes, [&](auto vectors) {
+      const Pixel* pixels = patch.pixels;
+      int left = patch.pixel_count;
+      for (; left >= 2 * tile_pixels - 2; left -= tile_pixels, pixels += tile_pixels) {
+        multiply_tile<tile_pixels, vectors>(product, patch, pixels, channel);
+      }
+      // For the same reason, 7 to 9 pixels are halved.
+      while (left > 0) {
+        const int count = left > tile_pixels ? (left + 1) / 2 : left;
+        with_constant<tile_pixels>(
+            count, [&](auto rows) { multiply_tile<rows, decltype(vectors)::value>(product, patch, pixels, channel); });
+        left -= count;
+        pixels += count;
+      }
+    });
+  }
+}
+
+inline float dot_run(const float* a, const float* b, int length) {
+  constexpr int ways = 4;
+  Vec sums[ways] = {};
+  int k = 0;
+  for (; k + ways * lanes <= length; k += ways * lanes) {
+    TERCEL_UNROLL
+    for (int v = 0; v < ways; ++v) sums[v] += load(a + k + v * lanes) * load(b + k + v * lanes);
+  }
+  for (; k + lanes <= length; k += lanes) sums[0] += load(a + k) * load(b + k);
+  float total = sum_lanes(sums[0] + sums[1] + (sums[2] + sums[3]));
+  for (; k < length; ++k) total += a[k] * b[k];
+  return total;
+}
+
+inline void dot(const Product& product, const Patch& patch) {
+  for (const Pixel* pixel = patch.pixels; pixel != patch.pixels + patch.pixel_count; ++pixel) {
+    for (int channel = 0; channel < product.channels; ++channel) {
+      const float* weights = product.weights + int64_t{channel} * product.depth;
+      float total = product.bias ? product.bias[channel] : 0;
+      for (const Segment* segment = patch.segments; segment != patch.segments + patch.segment_count; ++segment) {
+        total += dot_run(product.input + pixel->input + segment->input, weights + segment->weight, segment->length);
+      }
+      if (product.residual) total += product.residual[pixel->output + channel];
+      product.output[pixel->output + channel] = activate(product.activation, total);
+    }
+  }
+}
+
+}  // namespace tercel::cpu::TERCEL_ISA

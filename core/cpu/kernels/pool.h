@@ -1,0 +1,69 @@
+#pragma once
+
+#include "core/cpu/kernels/vector.h"
+
+namespace tercel::cpu::TERCEL_ISA {
+
+template <int vectors, bool with_taps>
+void pool_channels(const PoolRow& row, int channel) {
+  const WindowAxis axis = row.width;
+  const int channels = row.channels;
+  const int room = channels - channel;
+  int first_row = 0;
+  while (!row.rows[first_row]) ++first_row;
+
+  for (int out = 0; out < axis.out; ++out) {
+    const int start = axis.source(out, 0);
+    const int first = start < 0 ? -start : 0;
+    const int last = least(axis.size, axis.in - start);
+    Vec best[vectors];
+    Ints winner[vectors];
+    TERCEL_UNROLL
+    for (int v = 0; v < vectors; ++v) {
+      best[v] = load(row.rows[first_row] + (start + first) * channels + channel + v * lanes);
+      winner[v] = Ints{} + (first_row * axis.size + first);
+    }
+    for (int r = first_row; r < row.row_count; ++r) {
+      if (!row.rows[r]) continue;
+      const float* from = row.rows[r] + (start + first) * channels + channel;
+      Ints tap = Ints{} + (r * axis.size + first);
+      for (int x = first; x < last; ++x, from += channels, tap += 1) {
+        TERCEL_UNROLL
+        for (int v = 0; v < vectors; ++v) {
+          const Vec value = load(from + v * lanes);
+          if (with_taps) winner[v] = value > best[v] ? tap : winner[v];
+          best[v] = value > best[v] ? value : best[v];
+        }
+      }
+    }
+    TERCEL_UNROLL
+    for (int v = 0; v < vectors; ++v) {
+      const int at = out * channels + channel + v * lanes;
+      if (row.values) store(row.values + at, best[v], room - v * lanes);
+      if (!with_taps) continue;
+      const Bytes bytes = narrow(winner[v]);
+      if (room - v * lanes >= lanes) {
+        __builtin_memcpy(row.taps + at, &bytes, lanes);
+      } else {
+        __builtin_memcpy(row.taps + at, &bytes, (room - v * lanes) & (lanes - 1));
+      }
+    }
+  }
+}
+
+inline void pool_row(const PoolRow& row) {
+  constexpr int most_vectors = 4;
+  for (int channel = 0; channel < row.channels; channel += most_vectors * lanes) {
+    with_constant<most_vectors>((row.channels - channel + lanes - 1) / lanes, [&](auto vectors) {
+      row.taps ? pool_channels<vectors, true>(row, channel) : pool_channels<vectors, false>(row, channel);
+    });
+  }
+}
+
+inline void from_pixels(const uint8_t* x, const float* scale, const float* offset, int count, float* y) {
+  int i = 0;
+  for (; i + lanes <= count; i += lanes) store(y + i, widen(x + i) * load(scale + i) + load(offset + i));
+  for (; i < count; ++i) y[i] = static_cast<float>(x[i]) * scale[i] + offset[i];
+}
+
+}  // namespace tercel::cpu::TERCEL_ISA

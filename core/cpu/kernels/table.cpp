@@ -1,0 +1,30 @@
+// Compiled once for each instruction set, with TERCEL_ISA as its name.
+
+#include "core/cpu/kernels/formulas.h"
+#include "core/cpu/kernels/multiply.h"
+#include "core/cpu/kernels/pool.h"
+#include "core/cpu/kernels/rows.h"
+#include "core/cpu/kernels/weight_grad.h"
+
+namespace tercel::cpu::TERCEL_ISA {
+
+extern const Kernels kernels;
+constinit const Kernels kernels{
+    .name = TERCEL_ISA_NAME,
+    .lanes = lanes,
+    .panel_width = panel_width,
+    .multiply = multiply,
+    .dot = dot,
+    .weight_grad = weight_grad,
+    .sparse_weight_grad = sparse_weight_grad,
+    .pool_row = pool_row,
+    .from_pixels = from_pixels,
+    .sum_rows = sum_rows,
+    .moment_sums = moment_sums,
+    .grad_sums = grad_sums,
+    .normalise = normalise,
+    .normalise_grad = normalise_grad,
+    .formulas = formulas,
+};
+
+}  // namespace tercel::cpu::TERCEL_ISA

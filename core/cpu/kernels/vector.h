@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstdint>
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+#include "core/cpu/kernels.h"
+
+// The vector type of the instruction set that this translation unit is built for. Code in this folder calls only
+// what is in its own namespace or always inlined: a shared inline function would be compiled with these flags too,
+// and the linker might keep that copy for everyone.
+
+#define TERCEL_UNROLL _Pragma("GCC unroll 16")
+
+namespace tercel::cpu::TERCEL_ISA {
+
+#if defined(__AVX512F__)
+constexpr int lanes = 16;
+#elif defined(__AVX2__)
+constexpr int lanes = 8;
+#else
+constexpr int lanes = 4;
+#endif
+
+using Vec = float __attribute__((vector_size(lanes * 4)));
+using Ints = int32_t __attribute__((vector_size(lanes * 4)));
+using Bytes = uint8_t __attribute__((vector_size(lanes)));
+
+TERCEL_PORTABLE int least(int a, int b) { return a < b ? a : b; }
+
+TERCEL_PORTABLE Vec splat(float value) { return value - Vec{}; }
+
+TERCEL_PORTABLE Vec load(const float* from) {
+  Vec value;
+  __builtin_memcpy(&value, from, sizeof value);
+  return value;
+}
+
+TERCEL_PORTABLE void store(float* to, Vec value) { __builtin_memcpy(to, &value, sizeof value); }
+
+// Out of line, so that the rare case costs its callers no registers.
+__attribute__((noinline)) inline void store_part(float* to, Vec value, int count) {
+  for (int lane = 0; lane < count; ++lane) to[lane] = value[lane];
+}
+
+// Stores no more than `room` lanes.
+TERCEL_PORTABLE void store(float* to, Vec value, int room) {
+  if (__builtin_expect(room >= lanes, 1)) {
+    store(to, value);
+  } else {
+    store_part(to, value, room);
+  }
+}
+
+// The low byte of each lane. GCC would convert a 256-bit vector one lane at a time.
+TERCEL_PORTABLE Bytes narrow(Ints values) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  const auto halves =
+      _mm_packus_epi32(_mm256_castsi256_si128(__m256i(values)), _mm256_extracti128_si256(__m256i(values), 1));
+  return Bytes(_mm_cvtsi128_si64(_mm_packus_epi16(halves, halves)));
+#else
+  return __builtin_convertvector(values, Bytes);
+#endif
+}
+
+TERCEL_PORTABLE Vec widen(const uint8_t* from) {
+  Bytes bytes;
+  __builtin_memcpy(&bytes, from, sizeof bytes);
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  return __builtin_convertvector(Ints(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(int64_t(bytes)))), Vec);
+#else
+  return __builtin_convertvector(__builtin_convertvector(bytes, Ints), Vec);
+#endif
+}
+
+TERCEL_PORTABLE float sum_lanes(Vec value) {
+  float total = 0;
+  for (int lane = 0; lane < lanes; ++lane) total += value[lane];
+  return total;
+}
+
+template <int number>
+struct Constant {
+  static constexpr int value = number;
+  constexpr operator int() const { return value; }
+};
+
+// Calls call(Constant<count>) for a count from 1 to `most`, which turns a remainder into a tile size.
+template <int most, class Call>
+TERCEL_PORTABLE void with_constant(int count, const Call& call) {
+  if constexpr (most > 1) {
+    if (count < most) return with_constant<most - 1>(count, call);
+  }
+  call(Constant<most>());
+}
+
+}  // namespace tercel::cpu::TERCEL_ISA

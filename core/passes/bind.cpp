@@ -1,0 +1,30 @@
+#include "core/base/error.h"
+#include "core/passes/passes.h"
+#include "core/passes/rewrite.h"
+
+namespace tercel {
+
+Graph bind_shapes(const Graph& graph, int64_t batch, const std::map<std::string, Shape>& shapes) {
+  if (batch < 1 || batch > max_elements) throw InputError("the batch size must be at least 1, not {}", batch);
+  for (const auto& named : shapes) graph.find_input(named.first);
+  return rewrite(graph, [&](Tensor old, Rewriter& rewriter) {
+    if (!old.attributes().has("shape")) return Tensor();
+    Shape shape =
+        old.is("input") && shapes.contains(old.name()) ? shapes.at(old.name()) : old.attributes().integers("shape");
+    if (!shape.empty() && shape[0] < 0) shape[0] *= -batch;
+    return rewriter.copy(old, Attributes(old.attributes()).set("shape", shape));
+  });
+}
+
+Graph lower(const Graph& graph, Mode mode) {
+  const auto is_composite = [](Tensor tensor) { return tensor.op().lower != nullptr; };
+  Graph lowered = graph;
+  do {
+    lowered = clone(rewrite(lowered, [&](Tensor old, Rewriter& rewriter) {
+      return is_composite(old) ? old.op().lower(rewriter.copy(old), mode) : Tensor();
+    }));
+  } while (std::ranges::any_of(lowered.tensors(), is_composite));
+  return lowered;
+}
+
+}  // namespace tercel

@@ -1,0 +1,86 @@
+#include "core/plan/memory_plan.h"
+
+#include <limits>
+#include <unordered_map>
+
+namespace tercel {
+namespace {
+
+constexpr int forever = std::numeric_limits<int>::max();
+// What cuDNN asks for, and a whole number of cache lines.
+constexpr size_t alignment = 256;
+
+// Buffers that take turns in the same bytes, and the steps between which those bytes are in use.
+struct Tenancy {
+  std::vector<Buffer*> buffers;
+  size_t bytes = 0;
+  int first = -1;
+  int last = -1;
+  size_t offset = 0;
+};
+
+std::vector<Tenancy> find_tenancies(std::deque<Buffer>& buffers, const std::vector<Step*>& order,
+                                    const std::vector<Buffer*>& outputs) {
+  std::vector<Tenancy> tenancies;
+  std::unordered_map<const Buffer*, size_t> index;
+  for (Buffer& buffer : buffers) {
+    index[&buffer] = tenancies.size();
+    tenancies.push_back(
+        {{&buffer}, (buffer.bytes + alignment - 1) / alignment * alignment, -1, buffer.leaf ? forever : -1});
+  }
+  const auto of = [&](const Buffer* buffer) -> Tenancy& { return tenancies[index.at(buffer)]; };
+
+  for (int time = 0; time < std::ssize(order); ++time) {
+    for (const Place written : order[time]->writes) {
+      if (!written.buffer->leaf) of(written.buffer).first = of(written.buffer).last = time;
+    }
+    for (const Place read : order[time]->reads) {
+      Tenancy& tenancy = of(read.buffer);
+      const bool prepared = tenancy.first >= 0 && order[tenancy.first]->phase == Phase::prepare;
+      tenancy.last = prepared && order[time]->phase != Phase::prepare ? forever : std::max(tenancy.last, time);
+    }
+  }
+  for (const Buffer* output : outputs) of(output).last = forever;
+
+  for (int time = 0; time < std::ssize(order); ++time) {
+    const Step& step = *order[time];
+    if (!step.overwrites) continue;
+    const Buffer* before = step.overwrites.buffer;
+    Buffer* after = step.writes.front().buffer;
+    if (of(before).last != time || before->bytes != after->bytes ||
+        std::ranges::count(step.reads, before, &Place::buffer) != 1)
+      continue;
+    of(before).last = of(after).last;
+    of(before).buffers.push_back(after);
+    of(after).buffers.clear();
+    index[after] = index[before];
+  }
+  std::erase_if(tenancies,
+                [](const Tenancy& tenancy) { return tenancy.buffers.empty() || tenancy.buffers[0]->is_variable(); });
+  return tenancies;
+}
+
+}  // namespace
+
+// Largest first, each in the lowest gap that is free for its whole life.
+size_t lay_out_arena(std::deque<Buffer>& buffers, const std::vector<Step*>& order,
+                     const std::vector<Buffer*>& outputs) {
+  std::vector<Tenancy> tenancies = find_tenancies(buffers, order, outputs);
+  std::ranges::stable_sort(tenancies, std::greater(), &Tenancy::bytes);
+
+  size_t total = 0;
+  std::vector<const Tenancy*> placed;  // by offset
+  for (Tenancy& tenancy : tenancies) {
+    for (const Tenancy* other : placed) {
+      if (other->last < tenancy.first || tenancy.last < other->first) continue;
+      if (tenancy.offset + tenancy.bytes <= other->offset) break;
+      tenancy.offset = std::max(tenancy.offset, other->offset + other->bytes);
+    }
+    placed.insert(std::ranges::upper_bound(placed, tenancy.offset, {}, &Tenancy::offset), &tenancy);
+    for (Buffer* buffer : tenancy.buffers) buffer->offset = tenancy.offset;
+    total = std::max(total, tenancy.offset + tenancy.bytes);
+  }
+  return total;
+}
+
+}  // namespace tercel

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "core/passes/uses.h"
+
+// From a legalised graph to an ordered list of steps over one arena. A back end says how each value is computed;
+// everything else is decided here, the same for every device.
+
+namespace tercel {
+
+class Plan;
+struct FormulaGroup;
+
+struct Buffer {
+  size_t bytes = 0;
+  Tensor leaf;                // the input, variable or constant that it holds, if any
+  size_t offset = 0;          // in the arena; variables live outside it
+  std::byte* data = nullptr;  // set by the back end, once it has the memory
+
+  bool is_variable() const { return leaf && leaf.is_variable(); }
+};
+
+// Where a value lives. Kernels keep places and ask for the pointer as they run.
+struct Place {
+  Buffer* buffer = nullptr;
+  size_t offset = 0;
+
+  explicit operator bool() const { return buffer != nullptr; }
+  template <class T = float>
+  T* data() const {
+    return buffer ? reinterpret_cast<T*>(buffer->data + offset) : nullptr;
+  }
+};
+
+enum class Phase : uint8_t {
+  prepare,  // reads only fixed values, so it runs when the store has changed: folded constants, packed weights
+  main,
+  update,  // may write a variable in place, so it follows every other reader
+  copy,    // assigns the variables that could not be written in place
+};
+
+// One kernel call. Asking it for a place is what records the read or the write.
+class Step {
+ public:
+  // An empty tensor gives an empty place.
+  Place read(Tensor tensor);
+  Place read(Place place);
+  Place write(Tensor tensor);
+  Place write(Place place);
+  // Memory for a later step to read, which is no tensor of the graph.
+  Place produce(size_t bytes);
+  // Memory for this step alone.
+  Place scratch(size_t bytes) { return produce(bytes); }
+  // Lets the first write share the memory of `place` if nothing reads that later.
+  void may_overwrite(Place place) { overwrites = place; }
+
+  int id = 0;  // counts steps as they were added
+  std::string kernel;
+  Tensor tensor;  // what it is for
+  int64_t multiply_adds = 0;
+  Phase phase = Phase::main;
+  std::vector<Place> reads, writes;
+  Place overwrites;
+
+ private:
+  friend class Plan;
+  Plan* plan_ = nullptr;
+};
+
+class Plan {
+ public:
+  explicit Plan(const Graph& graph);
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
+
+  // Works back from the results. `emit` is called for each tensor that some step reads and none writes yet, and adds
+  // the steps that write it, fusing whatever leads up to it; for an element-wise op it may return false, which
+  // leaves that op to `emit_formulas`. Then the steps are ordered and the arena is laid out.
+  void build(bool fuse, const std::function<bool(Tensor)>& emit,
+             const std::function<void(const FormulaGroup&)>& emit_formulas);
+  Step& add_step(std::string kernel, Tensor tensor);
+
+  const Graph& graph() const { return graph_; }
+  const Uses& uses() const { return uses_; }
+  Place place(Tensor tensor);
+
+  // After `build`.
+  const std::vector<Step*>& order() const { return order_; }
+  std::deque<Buffer>& buffers() { return buffers_; }
+  size_t arena_bytes() const { return arena_bytes_; }
+
+ private:
+  friend class Step;
+  Place allocate(size_t bytes, Tensor leaf = {});
+  void demand(Tensor tensor);
+  void emit_groups(const std::vector<FormulaGroup>& groups,
+                   const std::function<void(const FormulaGroup&)>& emit_formulas);
+  void order_steps();
+
+  Graph graph_;
+  Uses uses_;
+  std::deque<Buffer> buffers_;
+  std::deque<Step> steps_;
+  std::vector<Step*> order_;
+  std::vector<Place> places_;  // these three by tensor id
+  std::vector<bool> demanded_;
+  std::vector<bool> written_;
+  size_t arena_bytes_ = 0;
+};
+
+// The tensor whose memory holds this one: itself, unless it is a reshape or an unbroken slice.
+Tensor storage_of(Tensor tensor);
+
+// "block1.first.weight [32, 25, 25, 32]": the nearest variable names the layer.
+std::string describe(const Step& step);
+
+}  // namespace tercel
