@@ -72,9 +72,9 @@ void place_by_image_folder(std::vector<Sequence>& sequences, size_t first, const
   if (std::all_of(sequences.begin() + first, sequences.end(), all_train)) return;
   for (size_t i = first, end = sequences.size(); i < end; ++i) {
     std::vector<Sample>& samples = sequences[i].samples;
-    const auto held_out = std::ranges::stable_partition(samples, trains);
-    Sequence moved{{held_out.begin(), held_out.end()}, Sequence::Placement::validation};
-    samples.erase(held_out.begin(), held_out.end());
+    const auto held_out = std::stable_partition(samples.begin(), samples.end(), trains);
+    Sequence moved{{held_out, samples.end()}, Sequence::Placement::validation};
+    samples.erase(held_out, samples.end());
     sequences[i].placement = Sequence::Placement::train;
     sequences.push_back(std::move(moved));
   }
