@@ -2,7 +2,7 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 tercel_part(core
   SOURCES
-    base/config.cpp base/files.cpp base/json.cpp base/text.cpp base/threads.cpp
+    base/config.cpp base/files.cpp base/json.cpp base/module.cpp base/text.cpp base/threads.cpp
     graph/array.cpp graph/attributes.cpp graph/autograd.cpp graph/evaluate.cpp graph/graph.cpp graph/shape.cpp
     graph/store.cpp
     ops/batch_norm.cpp ops/classes.cpp ops/conv.cpp ops/dropout.cpp ops/elementwise.cpp ops/leaves.cpp ops/pool.cpp
@@ -11,9 +11,14 @@ tercel_part(core
     plan/formula_group.cpp plan/memory_plan.cpp plan/patterns.cpp plan/plan.cpp
     cpu/conv.cpp cpu/elementwise.cpp cpu/executable.cpp cpu/isa.cpp cpu/patches.cpp cpu/pool.cpp cpu/rows.cpp
     cpu/stem.cpp
-    program.cpp
+    cuda/back_end.cpp
+    device_check.cpp program.cpp
   USES fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
-  PRIVATE PkgConfig::xxhash)
+  PRIVATE PkgConfig::xxhash ${CMAKE_DL_LIBS})
+
+# Modules call the program's own copy of Tercel, so a program that links it exports it. See base/module.h.
+target_link_options(tercel_core INTERFACE "LINKER:--export-dynamic-symbol=_ZN*6tercel*")
+set_source_files_properties(base/module.cpp PROPERTIES COMPILE_DEFINITIONS TERCEL_MODULE_DIR="${PROJECT_BINARY_DIR}")
 
 # The kernels, once for each instruction set. Only these objects get its flags, so one binary runs on any processor.
 function(tercel_kernels space name)

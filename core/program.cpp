@@ -4,11 +4,24 @@
 
 #include "core/base/error.h"
 #include "core/cpu/executable.h"
+#include "core/cuda/back_end.h"
 #include "core/ops/ops.h"
 #include "core/ops/window.h"
 #include "core/passes/passes.h"
 
 namespace tercel {
+
+Device choose_device(std::string_view name) {
+  if (name == "cpu") return Device::cpu;
+  if (name != "cuda" && name != "auto") throw InputError("the device must be auto, cpu or cuda, not '{}'", name);
+  try {
+    cuda::back_end();
+    return Device::cuda;
+  } catch (const InputError&) {
+    if (name == "cuda") throw;
+    return Device::cpu;
+  }
+}
 
 Program::Program(const Graph& graph, std::unique_ptr<Executable> executable)
     : graph_(graph), executable_(std::move(executable)) {
@@ -78,6 +91,11 @@ std::vector<StepTime> Program::profile(int runs) {
   return medians;
 }
 
+Trace Program::trace() {
+  send_inputs();
+  return executable_->run_traced();
+}
+
 std::string Program::target() const { return executable_->target(); }
 size_t Program::arena_bytes() const { return executable_->arena_bytes(); }
 
@@ -85,7 +103,7 @@ Program compile(const Graph& graph, const CompileOptions& options) {
   graph.verify();
   const Graph primitives = lower(bind_shapes(graph, options.batch, options.shapes), options.mode);
   const Graph legal = legalise(options.fuse ? simplify(primitives) : primitives);
-  if (options.device != Device::cpu) throw InputError("this build has no CUDA back end");
+  if (options.device == Device::cuda) return {legal, cuda::back_end().make_executable(legal, options)};
   return {legal, cpu::make_executable(legal, options)};
 }
 

@@ -11,6 +11,10 @@ class Executable;
 
 enum class Device : uint8_t { cpu, cuda };
 
+// From "cpu", "cuda" or "auto", which is the GPU if there is one that works. For "cuda" on a machine without one, the
+// InputError says what to install.
+Device choose_device(std::string_view name);
+
 struct CompileOptions {
   int64_t batch = 1;
   // New shapes for named inputs, such as another image size.
@@ -20,6 +24,8 @@ struct CompileOptions {
   // On the CPU: how many threads, or 0 for one a core; and an instruction set, or nothing for the best.
   int threads = 0;
   std::string isa;
+  // On a GPU: whether convolutions may round their operands to TF32's 10-bit mantissa. Off is strict float32.
+  bool tf32 = true;
   // Off, every primitive runs by itself and nothing is folded into a convolution.
   bool fuse = true;
 };
@@ -30,6 +36,9 @@ struct StepTime {
   double seconds = 0;
   int64_t multiply_adds = 0;
 };
+
+// The value of every tensor that a kernel stores, by its id.
+using Trace = std::map<int, Array>;
 
 // A graph bound to shapes and a device: a flat list of kernel calls over one arena. Running it allocates nothing.
 class Program {
@@ -54,6 +63,8 @@ class Program {
 
   // The median time of each step over `runs` runs.
   std::vector<StepTime> profile(int runs);
+  // One run, a kernel at a time. The ids are those of `graph()`.
+  Trace trace();
   // The primitives that it runs.
   const Graph& graph() const { return graph_; }
   // "avx2", or the name of the GPU.

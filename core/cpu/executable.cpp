@@ -65,6 +65,19 @@ class CpuExecutable final : public Executable {
     return times;
   }
 
+  Trace run_traced() override {
+    store_.synchronise();
+    Trace trace;
+    for (size_t i = 0; i < plan_.order().size(); ++i) {
+      run_tasks({i < preparation_.size() ? &preparation_[i] : &tasks_[i - preparation_.size()], 1}, nullptr);
+      for (const Tensor result : plan_.order()[i]->results) {
+        if (!result.is_variable()) trace[result.id()] = Array(View{result.type(), plan_.place(result).data()});
+      }
+    }
+    if (!plan_.graph().assignments().empty()) store_.changed();
+    return trace;
+  }
+
  private:
   void place_buffers() {
     arena_ = Memory(plan_.arena_bytes());

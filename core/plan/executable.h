@@ -19,6 +19,7 @@ class Executable {
   virtual const View& output(size_t index) = 0;
   // One run, with each step timed.
   virtual std::vector<StepTime> run_timed() = 0;
+  virtual Trace run_traced() = 0;
   virtual std::string target() const = 0;
   virtual size_t arena_bytes() const = 0;
 };

@@ -47,6 +47,7 @@ Place Step::read(Place place) { return place ? reads.emplace_back(place) : place
 Place Step::write(Tensor value) {
   if (!value) return {};
   plan_->written_[value.id()] = true;
+  results.push_back(value);
   return write(plan_->place(value));
 }
 

@@ -62,6 +62,7 @@ class Step {
   int64_t multiply_adds = 0;
   Phase phase = Phase::main;
   std::vector<Place> reads, writes;
+  std::vector<Tensor> results;  // the tensors among the writes
   Place overwrites;
 
  private:

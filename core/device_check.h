@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/program.h"
+
+namespace tercel {
+
+// Runs one small step of `graph` in strict float32 on `options.device`, from seeded random inputs and a copy of the
+// store, and holds it against the CPU. If they differ it throws an Error that names the first op that does.
+//
+// The CPU repeats each of the device's kernels from the values that the device gave that kernel. Rounding therefore
+// cannot build up, or tip a ReLU or a pool the other way and so change everything after it.
+void check_against_cpu(const Graph& graph, const CompileOptions& options);
+
+// Its second half, for a run that has been traced already. `graph` is the program's, and its store holds the values
+// from before the run.
+void check_trace(const Graph& graph, const std::map<std::string, Array>& inputs, const Trace& trace);
+
+}  // namespace tercel
