@@ -1,11 +1,5 @@
 find_package(GTest REQUIRED)
-include(GoogleTest)
 
-add_library(tercel_test_support INTERFACE)
-target_compile_definitions(tercel_test_support INTERFACE TERCEL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-
-add_library(tercel_op_cases STATIC support/op_cases.cpp)
-target_link_libraries(tercel_op_cases PUBLIC tercel_core)
-
+add_subdirectory(support)
 add_subdirectory(core)
 add_subdirectory(data)
