@@ -1,0 +1,112 @@
+#!/usr/bin/env python3
+"""Runs clang-tidy on the files whose text, headers, flags or checks have changed since they last passed.
+
+A pass is recorded under a digest that leaves out where the project lies, so every clone shares the cache.
+"""
+
+import argparse
+import functools
+import hashlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One file, and the command that compiles it, less its output."""
+
+    file: Path
+    directory: str
+    arguments: list[str]
+
+
+def read_units(build: Path) -> dict[Path, Unit]:
+    """The kernels are compiled once for each instruction set. Only the first command for a file is kept."""
+    units: dict[Path, Unit] = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        arguments = shlex.split(entry["command"])
+        output = arguments.index("-o")
+        del arguments[output : output + 2]
+        # Warnings are the compiler's job, and -Werror would make findings of Clang's.
+        arguments = [argument for argument in arguments if argument != "-Werror"]
+        file = Path(entry["file"]).resolve()
+        units.setdefault(file, Unit(file, entry["directory"], arguments))
+    return units
+
+
+def output_of(command: list[str], directory: str | None = None) -> str:
+    return subprocess.run(command, cwd=directory, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+@functools.cache
+def file_digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+@functools.cache
+def checks_in(folder: Path) -> str:
+    """clang-tidy's version and settings. Its later lines name the processor, which does not matter."""
+    version = [line for line in output_of(["clang-tidy", "--version"]).splitlines() if "version" in line]
+    return str(version) + output_of(["clang-tidy", "--dump-config", str(folder / "any.cpp"), "--"])
+
+
+def unit_digest(unit: Unit) -> str:
+    rule = output_of([*unit.arguments, "-M"], unit.directory)
+    sources = shlex.split(rule.replace("\\\n", " "))[1:]
+    parts = [checks_in(unit.file.parent), *unit.arguments]
+    parts += [file_digest(Path(unit.directory, source)) for source in sources]
+    return hashlib.sha256("\0".join(parts).replace(str(ROOT), "").encode()).hexdigest()
+
+
+def passes(unit: Unit, cache: Path) -> bool:
+    record = cache / unit_digest(unit)
+    if record.exists():
+        return True
+    start = time.monotonic()
+    with tempfile.TemporaryDirectory() as folder:
+        entry = {"file": str(unit.file), "directory": unit.directory, "arguments": unit.arguments}
+        Path(folder, "compile_commands.json").write_text(json.dumps([entry]))
+        result = subprocess.run(
+            ["clang-tidy", "--quiet", "-p", folder, unit.file], capture_output=True, text=True, check=False
+        )
+    findings = result.stdout + result.stderr if result.returncode else ""
+    print(f"{time.monotonic() - start:5.1f} s  {unit.file.relative_to(ROOT)}\n{findings}", end="", flush=True)
+    if result.returncode == 0:
+        record.touch()
+    return result.returncode == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", type=Path, nargs="+")
+    parser.add_argument("--build", type=Path, required=True, help="the folder with compile_commands.json")
+    parser.add_argument("--cache", type=Path, required=True, help="the folder that records passes")
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    options = parser.parse_args()
+
+    options.cache.mkdir(parents=True, exist_ok=True)
+    known = read_units(options.build)
+    units = []
+    for file in options.files:
+        if unit := known.get(file.resolve()):
+            units.append(unit)
+        else:
+            print(f"skipped  {file}, which this build does not compile")
+    with ThreadPoolExecutor(options.jobs) as pool:
+        passed = sum(pool.map(lambda unit: passes(unit, options.cache), units))
+    print(f"clang-tidy: {passed} of {len(units)} files are clean")
+    return 0 if units and passed == len(units) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# Builds or tests Tercel, after installing any packages that are missing.
+
+source "$(dirname "$0")/setup.sh"
+
+usage() {
+  cat <<END
+Usage: tools/run.sh build          build build/tercel
+       tools/run.sh test           also run the tests, the linters and the portability checks
+       tools/run.sh test --full    also run under sanitizers and emulators, and compare with PyTorch
+END
+}
+
+build_packages=(
+  g++ cmake ninja-build ccache pkg-config
+  libcli11-dev libcsv-dev libexif-dev libfmt-dev libjpeg-dev libstb-dev libxxhash-dev nlohmann-json3-dev
+)
+
+build() {
+  need_packages "${build_packages[@]}"
+  # A first build does without GoogleTest. A folder that is already configured keeps its settings.
+  if [[ -e build/CMakeCache.txt ]]; then cmake_build build; else cmake_build build -DTERCEL_TESTS=OFF; fi
+}
+
+# build_and_test FOLDER [OPTION...]
+build_and_test() {
+  need_packages "${build_packages[@]}" libgmock-dev libgtest-dev
+  cmake_build "$@" -DTERCEL_TESTS=ON
+  heading "Testing $1/"
+  ctest --test-dir "$1" --output-on-failure --no-tests=error --timeout 600
+}
+
+quick_tests() {
+  build_and_test build -DTERCEL_WERROR=ON
+  tools/lint/run.sh
+  tests/portability/run.sh "$@"
+}
+
+full_tests() {
+  quick_tests --emulate
+  build_and_test build-sanitize -DTERCEL_SANITIZE=ON
+  use_peers
+  heading "Comparing with PyTorch and ONNX Runtime"
+  python -m pytest
+}
+
+case "$*" in
+  build) build ;;
+  test) quick_tests ;;
+  "test --full") full_tests ;;
+  -h | --help) usage && exit ;;
+  *) usage >&2 && exit 2 ;;
+esac
+heading "Done in $((SECONDS / 60)) min $((SECONDS % 60)) s"
