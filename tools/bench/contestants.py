@@ -1,0 +1,92 @@
+"""The programs that are timed, each in a process of its own."""
+
+import ctypes.util
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+class BenchError(Exception):
+    """A program could not be timed."""
+
+
+@dataclass(frozen=True)
+class Case:
+    network: str  # the name of its config
+    training: bool
+    batch: int
+    threads: int
+    runs: int  # in each turn
+
+
+@dataclass(frozen=True)
+class Mode:
+    name: str
+    package: str
+    flags: tuple[str, ...] = ()
+    tcmalloc: bool = False
+
+
+TRAINING_MODES = [
+    Mode("contiguous", "torch"),
+    Mode("contiguous, tcmalloc", "torch", tcmalloc=True),
+    Mode("channels-last", "torch", ("--channels-last",)),
+    Mode("channels-last, tcmalloc", "torch", ("--channels-last",), tcmalloc=True),
+    Mode("compiled, channels-last, tcmalloc", "torch", ("--channels-last", "--compile"), tcmalloc=True),
+]
+INFERENCE_MODES = [Mode("all optimisations", "onnxruntime")]
+
+
+def bench_tercel(program: Path, case: Case) -> dict[str, Any]:
+    """What `tercel bench --json` reports."""
+    command = [str(program), "bench", str(ROOT / "configs" / f"{case.network}.json"), "--device", "cpu", "--json"]
+    command += ["--threads", str(case.threads), "--runs", str(case.runs), *(["--train"] if case.training else [])]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode:
+        raise BenchError(f"{' '.join(command)} failed:\n{result.stderr}")
+    report: dict[str, Any] = json.loads(result.stdout)
+    if (report["batch"], report["threads"]) != (case.batch, case.threads):
+        raise BenchError(f"Tercel ran batch {report['batch']} on {report['threads']} threads, and the peers run {case}")
+    return report
+
+
+class Peer:
+    """A running peer.py. It sleeps between its turns, so it imports, compiles and warms up only once."""
+
+    def __init__(self, case: Case, mode: Mode) -> None:
+        self.case, self.mode = case, mode
+        environment = os.environ | {"OMP_NUM_THREADS": str(case.threads)}
+        if mode.tcmalloc:
+            library = ctypes.util.find_library("tcmalloc_minimal")
+            if not library:
+                raise BenchError("tcmalloc is missing, and PyTorch is fastest with it: install libtcmalloc-minimal4")
+            environment["LD_PRELOAD"] = library
+        command = [sys.executable, str(Path(__file__).with_name("peer.py")), case.network, mode.package, *mode.flags]
+        command += ["--batch", str(case.batch), "--threads", str(case.threads)]
+        self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115 (it lives until `close`)
+        self._process = subprocess.Popen(
+            command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log, text=True
+        )
+        self.version = self._answer()
+
+    def median_ms(self) -> float:
+        print(self.case.runs, file=self._process.stdin, flush=True)
+        return float(self._answer())
+
+    def close(self) -> None:
+        self._process.communicate()
+        self._log.close()
+
+    def _answer(self) -> str:
+        assert self._process.stdout
+        if line := self._process.stdout.readline():
+            return str(line).strip()
+        self._log.seek(0)
+        raise BenchError(f"{self.mode.package} ({self.mode.name}) failed:\n{self._log.read()}")

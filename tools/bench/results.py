@@ -1,0 +1,56 @@
+"""The times that were taken, and their tables."""
+
+import os
+import platform
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+
+from contestants import Case
+
+TITLES = {"pmtd": "PMTD-Net", "dronet": "DroNet"}
+
+
+@dataclass
+class Result:
+    """Each list has a median in milliseconds for each round."""
+
+    case: Case
+    isa: str = ""
+    peer_version: str = ""
+    tercel_ms: list[float] = field(default_factory=list)
+    peer_ms: dict[str, list[float]] = field(default_factory=dict)  # by mode
+
+    def figure(self, times: list[float]) -> str:
+        return f"{self.case.batch * 1000 / median(times):.0f}" if self.case.training else f"{median(times):.3f}"
+
+    def speed_up(self) -> str:
+        """Over the peer's fastest mode, with the lowest and the highest of any one round to show the noise."""
+        fastest = min(self.peer_ms.values(), key=median)
+        rounds = [theirs / ours for theirs, ours in zip(fastest, self.tercel_ms, strict=True)]
+        return f"**{median(fastest) / median(self.tercel_ms):.2f}x** ({min(rounds):.2f} to {max(rounds):.2f})"
+
+
+def hardware() -> str:
+    name = re.search(r"^model name\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.IGNORECASE | re.MULTILINE)
+    return f"{name[1] if name else platform.machine()}, {len(os.sched_getaffinity(0))} cores"
+
+
+def markdown(results: list[Result]) -> str:
+    """One table, with a column for each result. They are all of training, or all of inference."""
+    first = results[0]
+    title, peer = ("Training, samples/s", "PyTorch") if first.case.training else ("Inference, ms", "ONNX Runtime")
+    rows = [
+        [title, *(TITLES[result.case.network] for result in results)],
+        ["---", *("--:" for _ in results)],
+        ["Batch", *(str(result.case.batch) for result in results)],
+        ["Threads", *(str(result.case.threads) for result in results)],
+        *(
+            [f"{peer} {first.peer_version}, {mode}", *(result.figure(result.peer_ms[mode]) for result in results)]
+            for mode in first.peer_ms
+        ),
+        [f"Tercel, {first.isa}", *(result.figure(result.tercel_ms) for result in results)],
+        ["Tercel's speed over the best", *(result.speed_up() for result in results)],
+    ]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
