@@ -70,7 +70,7 @@ constexpr auto moments_reference = [](const auto& call) {
   const auto x = call.in(0);
   const auto y = call.out();
   const size_t channels = y.size() / 2;
-  const RealOf<decltype(call)> count = x.size() / channels;
+  const size_t count = x.size() / channels;
   for (size_t i = 0; i < x.size(); ++i) y[i % channels] += x[i] / count;
   for (size_t i = 0; i < x.size(); ++i) {
     const auto offset = x[i] - y[i % channels];
@@ -107,7 +107,7 @@ constexpr auto sums_reference = [](const auto& call) {
 
 constexpr auto grad_reference = [](const auto& call) {
   const auto dy = call.in(0), gain = call.in(3), sums = call.in(4);
-  const RealOf<decltype(call)> count = dy.size() / gain.size();
+  const size_t count = dy.size() / gain.size();
   for_each_normalised(call, 1, [&, dx = call.out()](size_t i, size_t c, auto u, auto inverse) {
     dx[i] = gain[c] * inverse * (dy[i] - sums[c] / count - u * sums[gain.size() + c] / count);
   });

@@ -76,10 +76,8 @@ Window slide_window(const Attributes& attributes, const Shape& input, int64_t ou
 }
 
 Shape output_shape(const Window& window, const Shape& input) {
-  const Shape spatial{window.depth.out, window.height.out, window.width.out};
-  Shape shape{input[0]};
-  shape.insert(shape.end(), spatial.end() - static_cast<int>(spatial_axes(input)), spatial.end());
-  shape.push_back(window.out_channels);
+  Shape shape{input[0], window.depth.out, window.height.out, window.width.out, window.out_channels};
+  shape.erase(shape.begin() + 1, shape.end() - 1 - static_cast<int>(spatial_axes(input)));
   return shape;
 }
 

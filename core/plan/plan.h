@@ -45,9 +45,9 @@ enum class Phase : uint8_t {
 class Step {
  public:
   // An empty tensor gives an empty place.
-  Place read(Tensor tensor);
+  Place read(Tensor value);
   Place read(Place place);
-  Place write(Tensor tensor);
+  Place write(Tensor value);
   Place write(Place place);
   // Memory for a later step to read, which is no tensor of the graph.
   Place produce(size_t bytes);
