@@ -1,3 +1,5 @@
+include(GoogleTest)
+
 # tercel_part(NAME SOURCES ... [USES ...] [PRIVATE ...]) makes the library tercel_NAME, also known as Tercel::NAME.
 function(tercel_part name)
   cmake_parse_arguments(PART "" "" "SOURCES;USES;PRIVATE" ${ARGN})
