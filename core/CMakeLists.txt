@@ -8,6 +8,7 @@ tercel_part(core
     ops/batch_norm.cpp ops/classes.cpp ops/conv.cpp ops/dropout.cpp ops/elementwise.cpp ops/leaves.cpp ops/pool.cpp
     ops/registry.cpp ops/shapes.cpp ops/window.cpp
     passes/bind.cpp passes/legalise.cpp passes/rewrite.cpp passes/simplify.cpp passes/uses.cpp
+    io/graph_json.cpp io/model.cpp io/safetensors.cpp
     plan/formula_group.cpp plan/memory_plan.cpp plan/patterns.cpp plan/plan.cpp
     cpu/conv.cpp cpu/elementwise.cpp cpu/executable.cpp cpu/isa.cpp cpu/patches.cpp cpu/pool.cpp cpu/rows.cpp
     cpu/stem.cpp

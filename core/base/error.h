@@ -21,6 +21,12 @@ class InputError : public Error {
   using Error::Error;
 };
 
+// An op refused the shapes or settings that it was given.
+class ShapeError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 // Runs `work`, and puts `place` ahead of the message of any InputError that it throws.
 template <class Work>
 decltype(auto) at_place(std::string_view place, const Work& work) {

@@ -74,7 +74,7 @@ Type checked_type(const Op& op, const std::vector<Tensor>& inputs, const Attribu
     check_shape(type.shape);
     return type;
   } catch (const InputError& error) {
-    throw InputError("{}: {}", describe_call(op, inputs), error.what());
+    throw ShapeError("{}: {}", describe_call(op, inputs), error.what());
   }
 }
 

@@ -1,0 +1,130 @@
+#include "core/io/model.h"
+
+#include <xxhash.h>
+
+#include <nlohmann/json.hpp>
+
+#include "core/base/error.h"
+#include "core/io/graph_json.h"
+#include "core/passes/rewrite.h"
+
+namespace tercel {
+namespace {
+
+// Of everything but the checksum itself, in a form that does not depend on how the header was written.
+std::string checksum(const TensorFile& file) {
+  uint64_t hash = 0;
+  const auto add = [&](std::string_view bytes) { hash = XXH64(bytes.data(), bytes.size(), hash); };
+  for (const auto& [key, value] : file.metadata) {
+    if (key == "checksum") continue;
+    add(key);
+    add(value);
+  }
+  for (const auto& [name, array] : file.tensors) {
+    add(name);
+    add(to_string(array.type()));
+    add(array.bytes());
+  }
+  return fmt::format("{:016x}", hash);
+}
+
+Head head_from_json(const Json& json, const Graph& graph) {
+  const auto type = std::ranges::find(Head::type_names(), json.at("type").get<std::string>());
+  if (type == Head::type_names().end())
+    throw InputError("an output has the unknown type {}", json_text(json.at("type")));
+  Head head{json.at("name"),   static_cast<Head::Type>(type - Head::type_names().begin()),
+            json.at("labels"), json.at("classes"),
+            json.at("unit"),   json.at("trained")};
+  const bool one_label = head.type != Head::Type::classes || head.labels.size() == 1;
+  if (!one_label || graph.find_output(head.name).type() != Type{{any_batch, head.width()}}) {
+    throw InputError("the output '{}' does not fit its labels", head.name);
+  }
+  return head;
+}
+
+void check_format(const TensorFile& file) {
+  const auto value = [&](const char* key) { return file.metadata.contains(key) ? file.metadata.at(key) : ""; };
+  if (value("format") != "tercel")
+    throw InputError("not a Tercel model, or a damaged one: its metadata has no format 'tercel'");
+  if (value("version") != std::to_string(model_format_version)) {
+    throw InputError("its format version is '{}', and this program reads version {}", value("version"),
+                     model_format_version);
+  }
+  if (value("checksum") != checksum(file)) throw InputError("the file is damaged: its checksum does not match");
+}
+
+}  // namespace
+
+const std::vector<std::string>& Head::type_names() {
+  static const std::vector<std::string> names{"regression", "binary", "classes"};
+  return names;
+}
+
+Json heads_to_json(const std::vector<Head>& heads) {
+  Json list = Json::array();
+  for (const Head& head : heads) {
+    list.push_back({{"name", head.name},
+                    {"type", head.type_name()},
+                    {"labels", head.labels},
+                    {"classes", head.classes},
+                    {"unit", head.unit},
+                    {"trained", head.trained}});
+  }
+  return list;
+}
+
+std::string encode_model(const Model& model, const TensorFile& extra) {
+  const Graph graph = clone(model.graph);
+  TensorFile file = extra;
+  for (const Tensor tensor : graph.tensors()) {
+    if (tensor.is_variable()) file.tensors[tensor.name()] = graph.store()->get(tensor.name());
+  }
+
+  file.metadata["format"] = "tercel";
+  file.metadata["version"] = std::to_string(model_format_version);
+  file.metadata["graph"] = json_text(graph_to_json(graph));
+  file.metadata["input"] = model.preprocessing;
+  file.metadata["outputs"] = json_text(heads_to_json(model.heads));
+  file.metadata["data"] =
+      json_text({{"fingerprint", model.data_fingerprint}, {"validation", model.validation_fraction}});
+  file.metadata["checksum"] = checksum(file);
+  return encode_safetensors(file);
+}
+
+Model decode_model(std::string_view bytes, TensorFile* extra) {
+  TensorFile file = decode_safetensors(bytes);
+  check_format(file);
+  const auto store = std::make_shared<Store>();
+  for (const auto& [name, array] : file.tensors) store->set(name, array);
+  const auto section = [&](const char* key) { return at_place(key, [&] { return parse_json(file.metadata[key]); }); };
+  try {
+    Model model{.graph = graph_from_json(section("graph"), store), .preprocessing = file.metadata["input"]};
+    for (const Json& head : section("outputs")) model.heads.push_back(head_from_json(head, model.graph));
+    const Json data = section("data");
+    model.data_fingerprint = data.at("fingerprint");
+    model.validation_fraction = data.at("validation");
+    if (extra) {
+      for (const Tensor tensor : model.graph.tensors()) {
+        if (tensor.is_variable()) file.tensors.erase(tensor.name());
+      }
+      *extra = std::move(file);
+    }
+    return model;
+  } catch (const Json::exception& error) {
+    throw InputError("the metadata is damaged: {}", error.what());
+  }
+}
+
+Model load_model(const fs::path& path, TensorFile* extra) {
+  const bool is_run = fs::is_directory(path);
+  const fs::path file = is_run ? path / run_model_file : path;
+  if (is_run && !fs::exists(file)) {
+    throw InputError(
+        "{}: no {} here; if this is a run that was stopped, finish it with --resume, or name one of its checkpoints",
+        path.string(), run_model_file);
+  }
+  const std::string bytes = read_file(file);
+  return at_place(file.string(), [&] { return decode_model(bytes, extra); });
+}
+
+}  // namespace tercel

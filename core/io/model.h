@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/base/json.h"
+#include "core/io/safetensors.h"
+
+namespace tercel {
+
+// One output of a model, and what its numbers mean.
+struct Head {
+  enum class Type : uint8_t {
+    regression,  // a number for each label
+    binary,      // a probability for each label
+    classes,     // one label; a probability for each class
+  };
+  static const std::vector<std::string>& type_names();
+
+  std::string name;
+  Type type = Type::regression;
+  std::vector<std::string> labels;
+  std::vector<std::string> classes;
+  std::string unit;
+  // False if its data had no labels for it. Such a head keeps its place in the graph, and is never reported.
+  bool trained = true;
+
+  // What each of its numbers is called.
+  const std::vector<std::string>& columns() const { return type == Type::classes ? classes : labels; }
+  int64_t width() const { return std::ssize(columns()); }
+  const std::string& type_name() const { return type_names()[static_cast<size_t>(type)]; }
+};
+
+Json heads_to_json(const std::vector<Head>& heads);
+
+// The input of every model: U8 [N, height, width, channels].
+inline constexpr const char* image_input = "image";
+
+// All that flight needs. The graph is unfused and free of the batch size, and has an output for each head.
+struct Model {
+  Graph graph = Graph();
+  std::string preprocessing;  // the config's `input` section, as JSON
+  std::vector<Head> heads;
+  // Lets evaluation know the training data again, and keep to the part that was held out.
+  std::string data_fingerprint;
+  double validation_fraction = 0;
+};
+
+inline constexpr int model_format_version = 1;
+
+// A checkpoint is a model file with more in it: `extra` is written beside the model, and read back apart from it.
+std::string encode_model(const Model& model, const TensorFile& extra = {});
+Model decode_model(std::string_view bytes, TensorFile* extra = nullptr);
+
+// `path` is a model file or a run folder.
+Model load_model(const fs::path& path, TensorFile* extra = nullptr);
+inline constexpr const char* run_model_file = "model.tercel";
+
+}  // namespace tercel
