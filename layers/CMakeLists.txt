@@ -1,0 +1,1 @@
+tercel_part(layers SOURCES layers.cpp losses.cpp residual.cpp USES tercel_core)
