@@ -1,0 +1,33 @@
+#pragma once
+
+#include "data/loader/cached_dataset.h"
+#include "deploy/predict/predictions.h"
+#include "train/metrics.h"
+#include "train/training_step.h"
+
+namespace tercel {
+
+struct HeadResult {
+  Head head;
+  Outcomes outcomes;
+  Score score;
+};
+
+struct Evaluation {
+  Subset subset;
+  Predictions predictions;
+  std::vector<HeadResult> heads;  // those that have labels here
+
+  // The heads' losses, with the task's weights.
+  double loss(const Task& task) const;
+};
+
+// A predictor with a batch that suits the device, and is no larger than `samples`.
+Predictor evaluation_predictor(const Model& model, const Hardware& hardware, int64_t samples = max_elements);
+
+Evaluation evaluate_model(Predictor& predictor, const CachedDataset& data, Subset subset, int threads);
+
+// What a model knows its training data by.
+std::string fingerprint_text(const CachedDataset& data);
+
+}  // namespace tercel

@@ -1,0 +1,98 @@
+#include "train/experiment.h"
+
+#include "core/base/error.h"
+#include "models/networks.h"
+
+namespace tercel {
+namespace {
+
+// `mean` and `std` are of values from 0 to 1, as torchvision gives them.
+Tensor scaled_images(Graph graph, const Config& section, const Preprocessing& input) {
+  const auto per_channel = [&](const char* key, double fallback, Range range) {
+    std::vector<double> values = section.get(key, std::vector{fallback}, range);
+    if (values.size() == 1) values.resize(input.channels(), values[0]);
+    if (std::ssize(values) != input.channels()) section.fail(key, "needs one number, or one for each channel");
+    return values;
+  };
+  std::vector<double> offset = per_channel("mean", 0, {0, 1});
+  std::vector<double> scale = per_channel("std", 1, {1e-3, 1});
+  for (size_t c = 0; c < scale.size(); ++c) {
+    offset[c] = 0 - offset[c] / scale[c];
+    scale[c] = 1 / (255 * scale[c]);
+  }
+  return from_pixels(graph.input(image_input, {any_batch, input.height, input.width, input.channels()}, DType::u8),
+                     scale, offset);
+}
+
+void put_paths(Config section, const std::string& key, const std::vector<fs::path>& paths) {
+  section.put(key, std::vector<std::string>(paths.begin(), paths.end()));
+}
+
+}  // namespace
+
+TrainOptions TrainOptions::read(const Config& train) {
+  TrainOptions options;
+  options.epochs = train.get("epochs", options.epochs, {1, 1e6});
+  options.batch = train.get("batch", options.batch, {1, 65536});
+  options.seed = train.get("seed", options.seed, {.low = 0});
+  options.optimiser = Optimiser::read(train);
+  options.patience = train.get("patience", options.patience, {.low = 0});
+  options.keep_best = train.choice("keep", {"best", "last"}) == 0;
+  options.tf32 = train.get("tf32", options.tf32);
+  const std::vector<fs::path> init = train.paths("init");
+  if (init.size() > 1) train.fail("init", "names one model");
+  if (!init.empty()) options.init = init[0];
+  put_paths(train, "init", init);
+  return options;
+}
+
+Experiment Experiment::read(Config config) {
+  // A misspelt section would otherwise show as keys that are missing from the right one.
+  for (const char* section : {"model", "input", "task", "data", "train"}) config.has(section);
+  config.refuse_unknown_keys();
+
+  Experiment experiment{config, Preprocessing::read(config.section("input")), Task::read(config.section("task")),
+                        DataOptions::read(config.section("data")), TrainOptions::read(config.section("train"))};
+  put_paths(config.section("data"), "path", experiment.data.paths);
+  experiment.build_model();
+  config.refuse_unknown_keys();
+  return experiment;
+}
+
+Model Experiment::build_model() const {
+  Task known = task;
+  for (Head& head : known.heads) {
+    if (head.type == Head::Type::classes && head.classes.empty()) head.classes = {"first", "second"};
+  }
+  Model model{.heads = known.heads};
+  const Config options = config.section("model");
+  const Network network = find_network(options);
+  const Tensor images = scaled_images(model.graph, config.section("input"), input);
+  try {
+    known.add_outputs(network(options, Layers(model.graph, train.seed), images, known.heads));
+  } catch (const ShapeError& error) {
+    config.section("input").fail("size", fmt::format("does not fit the network: {}", error.what()));
+  }
+  model.preprocessing = json_text(config.section("input").json());
+  return model;
+}
+
+std::vector<std::string> copy_weights(const Model& source, const Model& model) {
+  Store& from = *source.graph.store();
+  std::vector<std::string> fresh;
+  bool copied = false;
+  for (const Tensor variable : model.graph.tensors()) {
+    if (!variable.is_variable()) continue;
+    if (from.has(variable.name()) && from.get(variable.name()).type() == variable.type()) {
+      model.graph.store()->set(variable.name(), from.get(variable.name()));
+      // A head's bias may fit by chance where nothing else does.
+      copied |= variable.rank() > 1;
+    } else {
+      fresh.push_back(variable.name());
+    }
+  }
+  if (!copied) throw InputError("none of its weights has the name and shape of one in this network");
+  return fresh;
+}
+
+}  // namespace tercel

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "data/image/preprocess.h"
+#include "data/loader/options.h"
+#include "train/optimiser.h"
+#include "train/task.h"
+
+namespace tercel {
+
+// The config's `train` section.
+struct TrainOptions {
+  int epochs = 10;
+  int batch = 32;
+  int seed = 0;
+  Optimiser optimiser;
+  int patience = 0;       // stop after this many epochs with no better validation loss; 0 never stops early
+  bool keep_best = true;  // which checkpoint becomes the run's model
+  bool tf32 = true;
+  fs::path init;
+
+  static TrainOptions read(const Config& train);
+};
+
+// A whole config, read and checked.
+struct Experiment {
+  Config config;  // with every default filled in, and every path absolute
+  Preprocessing input;
+  Task task;
+  DataOptions data;
+  TrainOptions train;
+
+  // Also builds the network once, so that any fault in the config shows before data is read.
+  static Experiment read(Config config);
+
+  // With fresh weights. Until `task` has adopted a data set, a head whose classes are not listed has two.
+  Model build_model() const;
+};
+
+// Copies the variables of `source` that `model` has too, in the same shape, and returns the names of the model's other
+// variables. It is an error if there are none to copy.
+std::vector<std::string> copy_weights(const Model& source, const Model& model);
+
+}  // namespace tercel

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <span>
+
+#include "core/io/model.h"
+
+namespace tercel {
+
+struct Metric {
+  std::string name;
+  double value;
+};
+using Metrics = std::vector<Metric>;
+
+// A head's outputs beside the truth, for samples that have at least one of its labels.
+struct Outcomes {
+  std::vector<size_t> samples;  // their places in the data
+  std::vector<float> outputs;   // [sample][head.width()]
+  std::vector<float> truths;    // [sample][head.labels], NaN where missing
+};
+
+struct Score {
+  // "loss" comes first: the training loss without mining or weights. Then rmse, mae and eva for a regression, and
+  // accuracy, f1, precision and recall otherwise. Several labels are pooled; classes are averaged.
+  Metrics metrics;
+  // The same for the best constant guess on these samples: the mean of each label, or how often each class occurs.
+  Metrics baseline;
+  std::vector<double> sample_losses;
+  std::vector<int64_t> confusion;  // [actual][predicted], with the classes 0 and 1 for a binary head
+
+  // By rmse or accuracy.
+  bool beats_baseline() const;
+};
+
+Score score(const Head& head, const Outcomes& outcomes);
+
+// NaN if there is none of that name.
+double find_metric(const Metrics& metrics, std::string_view name);
+// "rmse" or "accuracy".
+const char* main_metric(const Head& head);
+
+}  // namespace tercel

@@ -1,0 +1,147 @@
+#include "train/task.h"
+
+#include <cmath>
+#include <set>
+#include <utility>
+
+#include "core/base/error.h"
+#include "data/dataset/summary.h"
+#include "layers/losses.h"
+
+namespace tercel {
+namespace {
+
+using Names = std::vector<std::string>;
+
+Head read_head(const Config& section) {
+  Head head;
+  head.name = section.require<std::string>("name");
+  section.require<std::string>("type");
+  head.type = static_cast<Head::Type>(section.choice("type", Head::type_names()));
+  head.labels = section.get("labels", Names{head.name});
+  head.classes = section.get("classes", Names{});
+  head.unit = section.get<std::string>("unit", "");
+  const bool has_classes = head.type == Head::Type::classes;
+  if (head.name.empty()) section.fail("name", "is empty");
+  if (head.labels.empty()) section.fail("labels", "is empty");
+  if (has_classes && head.labels.size() > 1) section.fail("labels", "a head of classes has one label");
+  if (!has_classes && !head.classes.empty()) section.fail("classes", "only a head of type 'classes' has them");
+  return head;
+}
+
+HeadLoss read_loss(const Config& section) {
+  HeadLoss loss;
+  loss.weight = section.get("weight", loss.weight, {.low = 1e-12});
+  loss.ramp_epoch = section.get("ramp_epoch", loss.ramp_epoch, {.low = 0});
+  loss.hardest = section.get("hardest", loss.hardest, {.low = 0});
+  loss.mining_epoch = section.get("mining_epoch", loss.mining_epoch, {.low = 1});
+  return loss;
+}
+
+// The losses are computed from the values before the sigmoid or softmax, where they cannot overflow.
+Tensor label_losses(const Head& head, Tensor output, Tensor labels) {
+  if (head.type == Head::Type::regression) return squared_error(output, labels);
+  const bool binary = head.type == Head::Type::binary;
+  if (!output.is(binary ? "sigmoid" : "softmax"))
+    throw InputError("the output '{}' does not end in a {}", head.name, binary ? "sigmoid" : "softmax");
+  return binary ? binary_cross_entropy(output.input(0), labels) : softmax_cross_entropy(output.input(0), labels);
+}
+
+}  // namespace
+
+double ramp(int64_t epoch, int start) {
+  return std::max(0.0, 1 - std::exp(-static_cast<double>(epoch - start) / start));
+}
+
+Task Task::read(const Config& task) {
+  Task result;
+  std::set<std::string> names, labels;
+  for (const Config& section : task.sections("heads")) {
+    const Head& head = result.heads.emplace_back(read_head(section));
+    result.losses.push_back(read_loss(section));
+    if (!names.insert(head.name).second) section.fail("name", "another head is named '" + head.name + "'");
+    for (const std::string& label : head.labels) {
+      if (!labels.insert(label).second) section.fail("labels", "'" + label + "' is used twice");
+    }
+  }
+  if (result.heads.empty()) {
+    task.refuse_unknown_keys();
+    task.fail("heads", "needs at least one head");
+  }
+  return result;
+}
+
+Task Task::of(const Model& model) { return {model.heads, std::vector<HeadLoss>(model.heads.size())}; }
+
+std::vector<LabelSpec> Task::labels() const {
+  std::vector<LabelSpec> specs;
+  for (const Head& head : heads) {
+    using enum LabelSpec::Kind;
+    const LabelSpec::Kind kind = head.type == Head::Type::regression ? number
+                                 : head.type == Head::Type::binary   ? flag
+                                                                     : category;
+    for (const std::string& label : head.labels) specs.push_back({label, kind, head.classes});
+  }
+  return specs;
+}
+
+void Task::adopt(const Dataset& dataset) {
+  const std::vector<LabelSummary> found = summarise_labels(dataset, Subset::train);
+  auto first = found.begin();
+  for (Head& head : heads) {
+    const std::span mine(first, head.labels.size());
+    first += std::ssize(mine);
+    head.classes = mine[0].label.classes;
+    head.trained = std::ranges::any_of(mine, &LabelSummary::count);
+    const auto lacking = std::ranges::find(mine, 0, &LabelSummary::count);
+    if (head.trained && lacking != mine.end())
+      throw InputError("no training sample has the label '{}', which the head '{}' needs", lacking->label.name,
+                       head.name);
+    if (head.type == Head::Type::classes && head.classes.size() < 2) {
+      throw InputError("the head '{}' needs at least two classes, and the data has {}", head.name, head.classes.size());
+    }
+  }
+  if (std::ranges::none_of(heads, &Head::trained)) throw InputError("the data has no training samples");
+}
+
+void Task::add_outputs(const std::vector<Tensor>& values) const {
+  for (size_t i = 0; i < heads.size(); ++i) {
+    const Head::Type type = heads[i].type;
+    const Tensor value = values.at(i);
+    value.graph().output(heads[i].name, type == Head::Type::binary    ? sigmoid(value)
+                                        : type == Head::Type::classes ? softmax(value)
+                                                                      : value);
+  }
+}
+
+Tensor Task::add_loss(Graph graph, int batch, Schedules& schedules) const {
+  const Tensor all_labels = graph.input(labels_input, {any_batch, std::ssize(labels())});
+  // With no other head to wait for, a ramp would only leave the weight decay to wear the network down.
+  bool one_leads = false;
+  for (size_t i = 0; i < heads.size(); ++i) one_leads |= heads[i].trained && losses[i].ramp_epoch == 0;
+
+  Tensor total;
+  int64_t column = 0;
+  for (size_t i = 0; i < heads.size(); ++i) {
+    const Head& head = heads[i];
+    const HeadLoss options = losses[i];
+    const int64_t first = std::exchange(column, column + std::ssize(head.labels));
+    if (!head.trained) continue;
+    const Tensor labels = slice(all_labels, 1, first, column);
+    const Tensor each = label_losses(head, graph.find_output(head.name), labels);
+    const auto kept = [=](const Progress& at) {
+      return std::round(batch - std::max(batch - options.hardest, 0) * ramp(at.epoch() - 1, options.mining_epoch));
+    };
+    Tensor loss = options.hardest ? mean_of_hardest(each, schedules.add(graph, "hardest." + head.name, kept))
+                                  : mean_over_labelled(each, labels);
+    if (options.weight != 1) loss = loss * options.weight;
+    if (options.ramp_epoch > 0 && one_leads) {
+      loss = loss * schedules.add(graph, "ramp." + head.name,
+                                  [=](const Progress& at) { return ramp(at.epoch(), options.ramp_epoch); });
+    }
+    total = total ? total + loss : loss;
+  }
+  return total;
+}
+
+}  // namespace tercel

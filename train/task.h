@@ -1,0 +1,44 @@
+#pragma once
+
+#include "core/io/model.h"
+#include "data/dataset/dataset.h"
+#include "train/schedule.h"
+
+namespace tercel {
+
+// DroNet's curve: 0 until the epoch `start`, then 1 - exp(-(epoch - start) / start).
+double ramp(int64_t epoch, int start);
+
+struct HeadLoss {
+  double weight = 1;
+  // The weight follows ramp(epoch, this), which lets the other heads learn first. 0 for no ramp.
+  int ramp_epoch = 0;
+  // Hard mining: only the worst samples of a batch count, and their number falls from all of them to `hardest` along
+  // ramp(epoch - 1, mining_epoch). 0 for none.
+  int hardest = 0;
+  int mining_epoch = 30;
+};
+
+// The config's `task` section: what a network's heads predict, and how each is scored in training.
+struct Task {
+  std::vector<Head> heads;
+  std::vector<HeadLoss> losses;  // one for each head
+
+  static Task read(const Config& task);
+  // Plain losses, for a model that comes without a config.
+  static Task of(const Model& model);
+
+  // The columns that the data must give: each head's labels in turn.
+  std::vector<LabelSpec> labels() const;
+  // Takes the classes that were found in the data, and marks the heads that it has no labels for.
+  void adopt(const Dataset& dataset);
+
+  // From each head's values to its output: a sigmoid, a softmax, or nothing.
+  void add_outputs(const std::vector<Tensor>& values) const;
+  // Appends the loss to a model's graph, with the input "labels": [batch, labels()], NaN where missing.
+  Tensor add_loss(Graph graph, int batch, Schedules& schedules) const;
+};
+
+inline constexpr const char* labels_input = "labels";
+
+}  // namespace tercel

@@ -1,0 +1,203 @@
+#include "train/trainer.h"
+
+#include <chrono>
+#include <cmath>
+#include <utility>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "data/loader/loader.h"
+#include "train/run_report.h"
+
+namespace tercel {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Within a long epoch, the most work that a power cut can cost.
+constexpr auto save_interval = std::chrono::minutes(2);
+
+Model starting_model(const Experiment& experiment, const CachedDataset& data) {
+  Model model = experiment.build_model();
+  model.data_fingerprint = fingerprint_text(data);
+  model.validation_fraction = experiment.data.validation;
+  return model;
+}
+
+class Trainer {
+ public:
+  Trainer(const Experiment& experiment, const CachedDataset& data, const RunFolder& folder, const Hardware& hardware,
+          TrainingObserver& observer)
+      : experiment_(experiment),
+        options_(experiment.train),
+        data_(data),
+        folder_(folder),
+        hardware_(hardware),
+        observer_(observer),
+        model_(starting_model(experiment, data)),
+        loader_(data, experiment.data, {options_.batch, static_cast<uint64_t>(options_.seed), hardware.threads}),
+        step_(model_, experiment.task, options_, hardware),
+        predictor_(evaluation_predictor(model_, hardware)) {}
+
+  TrainingResult run() {
+    start();
+    while (!finished()) {
+      if (!train_epoch()) return {history_};
+      finish_epoch();
+    }
+    return publish();
+  }
+
+ private:
+  Progress progress() const { return {history_.step, loader_.steps_per_epoch(), options_.epochs}; }
+  bool validates() const { return !data_.dataset().validation.empty(); }
+
+  void start() {
+    if (fs::exists(folder_.last_checkpoint())) {
+      history_ = folder_.load_last(model_);
+      if (history_.step > progress().total_steps())
+        throw InputError("train.epochs: the run is past epoch {} already", options_.epochs);
+      observer_.on_note(fmt::format("resuming at step {} of {}", history_.step, progress().total_steps()));
+    } else if (!options_.init.empty()) {
+      const Model source = load_model(options_.init);
+      const std::vector<std::string> fresh =
+          at_place(options_.init.string(), [&] { return copy_weights(source, model_); });
+      observer_.on_note("starting from " + options_.init.string() +
+                        (fresh.empty() ? "" : ", which has no match for " + join(fresh)));
+    }
+    fs::create_directory(folder_.last_checkpoint().parent_path());
+    write_file(folder_.config_file(), experiment_.config.text());
+  }
+
+  bool finished() const {
+    const auto done = std::ssize(history_.epochs);
+    const bool stalled = options_.patience > 0 && done > 0 &&
+                         done - 1 - static_cast<int64_t>(history_.best_epoch()) >= options_.patience;
+    return done >= options_.epochs || stalled;
+  }
+
+  // False if it was stopped.
+  bool train_epoch() {
+    const auto started = Clock::now();
+    const int64_t epoch = std::ssize(history_.epochs);
+    bool stopped = false;
+    while (progress().epoch() == epoch && !(stopped = observer_.should_stop())) {
+      if (Clock::now() - last_save_ > save_interval) save();
+      loader_.fill(epoch, history_.step % loader_.steps_per_epoch(), step_.images(), step_.labels());
+      step_.send(progress());
+      collect_loss();
+      step_.run();
+      loss_pending_ = true;
+      ++history_.step;
+      samples_ += options_.batch;
+      observer_.on_step(progress());
+    }
+    collect_loss();
+    training_time_ += Clock::now() - started;
+    if (stopped) save();
+    return !stopped;
+  }
+
+  // A step's loss is read a step late, so that a GPU is never left waiting for its next batch.
+  void collect_loss() {
+    if (!std::exchange(loss_pending_, false)) return;
+    const float loss = step_.loss();
+    if (!std::isfinite(loss)) diverged("the loss");
+    history_.loss_sum += loss;
+  }
+
+  [[noreturn]] void diverged(const std::string& what) const {
+    const fs::path last = folder_.last_checkpoint();
+    throw Error(
+        "epoch {}, step {}: {} turned NaN or infinite; lower train.learning_rate, set train.clip_norm, or scale the "
+        "labels down. {}",
+        history_.epochs.size() + 1, history_.step, what,
+        fs::exists(last) ? "The last good checkpoint is " + last.string() : "Nothing had been saved yet");
+  }
+
+  // The last step's update comes after its loss, so a finite loss does not vouch for it.
+  void check_variables() const {
+    for (const auto& [name, array] : model_.graph.store()->arrays()) {
+      if (!std::ranges::all_of(array.as(), [](float value) { return std::isfinite(value); })) diverged(name);
+    }
+  }
+
+  void save() {
+    collect_loss();
+    check_variables();
+    folder_.save_last(model_, history_);
+    last_save_ = Clock::now();
+  }
+
+  void finish_epoch() {
+    check_variables();
+    Progress last_step = progress();
+    --last_step.step;
+    EpochRecord record{options_.optimiser.rate(last_step),
+                       std::exchange(history_.loss_sum, 0) / static_cast<double>(loader_.steps_per_epoch()),
+                       std::nan("")};
+    if (validates()) {
+      const Evaluation evaluation = evaluate_model(predictor_, data_, Subset::validation, hardware_.threads);
+      record.validation_loss = evaluation.loss(experiment_.task);
+      if (!std::isfinite(record.validation_loss)) diverged("the validation loss");
+      for (const HeadResult& result : evaluation.heads) {
+        for (const Metric& metric : result.score.metrics)
+          record.metrics.push_back({result.head.name + "." + metric.name, metric.value});
+      }
+    }
+    history_.epochs.push_back(record);
+    // The last checkpoint goes last: a run killed before it does this epoch again, and writes the same files.
+    if (history_.best_epoch() + 1 == history_.epochs.size())
+      write_file(folder_.best_checkpoint(), encode_model(model_));
+    write_file(folder_.metrics_file(), history_.to_csv());
+    save();
+    observer_.on_epoch(progress(), record);
+  }
+
+  TrainingResult publish() {
+    if (std::ssize(history_.epochs) < options_.epochs) {
+      observer_.on_note(fmt::format("stopping early: no better validation loss in {} epochs", options_.patience));
+    }
+    TrainingResult result{.history = history_,
+                          .kept_epoch = options_.keep_best ? history_.best_epoch() : history_.epochs.size() - 1};
+    if (samples_ > 0)
+      result.samples_per_second = static_cast<double>(samples_) / std::chrono::duration<double>(training_time_).count();
+    copy_weights(load_model(options_.keep_best ? folder_.best_checkpoint() : folder_.last_checkpoint()), model_);
+    write_file(folder_.model_file(), encode_model(model_));
+    const Evaluation& evaluation = result.evaluation.emplace(
+        evaluate_model(predictor_, data_, validates() ? Subset::validation : Subset::train, hardware_.threads));
+    write_file(folder_.report_file(), run_report(experiment_, model_, data_, history_, result.kept_epoch, evaluation));
+    return result;
+  }
+
+  const Experiment& experiment_;
+  const TrainOptions& options_;
+  const CachedDataset& data_;
+  const RunFolder& folder_;
+  Hardware hardware_;
+  TrainingObserver& observer_;
+  Model model_;
+  Loader loader_;
+  TrainingStep step_;
+  Predictor predictor_;
+  History history_;
+  bool loss_pending_ = false;
+  int64_t samples_ = 0;
+  Clock::duration training_time_{};
+  Clock::time_point last_save_ = Clock::now();
+};
+
+}  // namespace
+
+TrainingResult train(Experiment experiment, const CachedDataset& data, const RunFolder& folder,
+                     const Hardware& hardware, TrainingObserver& observer) {
+  experiment.task.adopt(data.dataset());
+  for (const Head& head : experiment.task.heads) {
+    if (!head.trained)
+      observer.on_note(fmt::format(
+          "the data has no labels for '{}': that head stays untrained, and the model will not report it", head.name));
+  }
+  return Trainer(experiment, data, folder, hardware, observer).run();
+}
+
+}  // namespace tercel

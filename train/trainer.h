@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "train/evaluation.h"
+#include "train/run_folder.h"
+
+namespace tercel {
+
+// How a run talks to whoever started it.
+class TrainingObserver {
+ public:
+  virtual ~TrainingObserver() = default;
+
+  virtual void on_note(const std::string& /*text*/) {}
+  virtual void on_step(const Progress& /*done*/) {}
+  virtual void on_epoch(const Progress& /*done*/, const EpochRecord& /*record*/) {}
+  // Asked before each step. If true, the run saves and returns.
+  virtual bool should_stop() { return false; }
+};
+
+struct TrainingResult {
+  History history;
+  double samples_per_second = 0;  // of this process's steps, loading included and validation not
+  // Of the run's model, on the validation samples if there are any. Empty if the observer stopped the run.
+  std::optional<Evaluation> evaluation;
+  size_t kept_epoch = 0;  // counted from 0
+};
+
+// Trains from the folder's last checkpoint, or from the start if it has none, and writes the model and the report.
+TrainingResult train(Experiment experiment, const CachedDataset& data, const RunFolder& folder,
+                     const Hardware& hardware, TrainingObserver& observer);
+
+}  // namespace tercel
