@@ -9,7 +9,12 @@ include(cmake/settings.cmake)
 include(cmake/parts.cmake)
 
 add_subdirectory(core)
+add_subdirectory(layers)
+add_subdirectory(models)
 add_subdirectory(data)
+add_subdirectory(deploy)
+add_subdirectory(train)
+add_subdirectory(tools)
 
 if(TERCEL_TESTS)
   enable_testing()

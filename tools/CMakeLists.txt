@@ -1,0 +1,15 @@
+find_package(CLI11 REQUIRED)
+
+add_executable(tercel
+  cli/bench.cpp cli/check.cpp cli/console.cpp cli/eval.cpp cli/export.cpp cli/inputs.cpp cli/inspect.cpp
+  cli/interrupt.cpp cli/main.cpp cli/predict.cpp cli/results.cpp cli/train.cpp)
+target_link_libraries(tercel PRIVATE tercel_train CLI11::CLI11)
+set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS TERCEL_VERSION="${PROJECT_VERSION}")
+
+# The program finds the shipped configs by its own path.
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/configs SYMBOLIC)
+install(TARGETS tercel DESTINATION bin)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/configs DESTINATION share/tercel)
+
+add_executable(fit_xor examples/fit_xor.cpp)
+target_link_libraries(fit_xor PRIVATE tercel_layers)

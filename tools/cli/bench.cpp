@@ -1,0 +1,150 @@
+#include <nlohmann/json.hpp>
+
+#include "core/base/random.h"
+#include "deploy/predict/predictor.h"
+#include "tools/cli/console.h"
+#include "tools/cli/inputs.h"
+#include "train/training_step.h"
+
+namespace tercel::cli {
+namespace {
+
+struct Options {
+  ConfigArguments source;
+  std::string frame;
+  int runs = 0;
+  bool train = false;
+  bool profile = false;
+};
+
+using Clock = std::chrono::steady_clock;
+
+double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+
+// The sorted times of `runs` calls, or of about two seconds' worth, after a warm-up.
+std::vector<double> time_calls(int runs, const std::function<void()>& call) {
+  const auto first = Clock::now();
+  for (int i = 0; i < 2 || seconds_since(first) < 0.2; ++i) call();
+  std::vector<double> times;
+  times.reserve(runs);
+  const auto started = Clock::now();
+  while (runs > 0 ? std::ssize(times) < runs : times.size() < 10 || seconds_since(started) < 2) {
+    const auto start = Clock::now();
+    call();
+    times.push_back(seconds_since(start));
+  }
+  std::ranges::sort(times);
+  return times;
+}
+
+void fill_randomly(std::span<uint8_t> bytes) {
+  Random random(0);
+  for (uint8_t& value : bytes) value = random.integer(0, 255);
+}
+
+void print_profile(const Json& steps) {
+  double total = 0;
+  std::map<std::string, double> by_kernel;
+  std::vector<std::vector<std::string>> rows{{"kernel", "for", "ms", "GMAC/s"}};
+  for (const Json& step : steps) {
+    const double ms = step["ms"], macs = step["macs"];
+    total += ms;
+    by_kernel[step["kernel"]] += ms;
+    rows.push_back({step["kernel"], step["what"], fmt::format("{:.3f}", ms),
+                    macs > 0 ? fmt::format("{:.1f}", macs / ms / 1e6) : ""});
+  }
+  rows.emplace_back();
+  for (const auto& [kernel, ms] : by_kernel)
+    rows.push_back({kernel, fmt::format("in all, {:.1f}%", 100 * ms / total), fmt::format("{:.3f}", ms)});
+  print_table(rows);
+}
+
+void report(const Options& options, const Common& common, const Model& model, Program& program, int batch, bool tf32,
+            const std::function<void()>& call) {
+  const std::vector<double> times = time_calls(options.runs, call);
+  const double median = times[times.size() / 2];
+  const double p99 = times[times.size() * 99 / 100];
+  Json json{{"median_ms", 1e3 * median},
+            {"p99_ms", 1e3 * p99},
+            {"samples_per_s", batch / median},
+            {"batch", batch},
+            {"runs", times.size()},
+            {"params", count_parameters(model.graph)},
+            {"macs", count_multiply_adds(model.graph)},
+            {"threads", common.threads},
+            {"isa", program.target()},
+            {"precision", tf32 ? "tf32" : "float32"},
+            {"arena_mb", static_cast<double>(program.arena_bytes()) / 1e6}};
+  if (options.profile) {
+    for (const StepTime& step : program.profile(static_cast<int>(times.size()))) {
+      json["profile"].push_back(
+          {{"kernel", step.kernel}, {"what", step.what}, {"ms", 1e3 * step.seconds}, {"macs", step.multiply_adds}});
+    }
+  }
+  if (common.json) return print_json(json);
+  if (options.profile) print_profile(json["profile"]);
+  print(fmt::format(
+      "{} of {}: median {:.3f} ms, p99 {:.3f} ms, {:.0f} samples a second ({}, {}, threads: {}, arena: {:.1f} MB)\n",
+      options.train ? "Training step" : "Batch", batch, 1e3 * median, 1e3 * p99, batch / median, program.target(),
+      json["precision"].get<std::string>(), common.threads, json["arena_mb"].get<double>()));
+}
+
+void bench_training(const Options& options, const Common& common) {
+  if (!options.frame.empty()) throw InputError("--frame times inference, and does not go with --train");
+  const Model model = options.source.model();
+  Task task = Task::of(model);
+  TrainOptions settings;
+  if (options.source.is_config()) {
+    const Experiment experiment = Experiment::read(options.source.load());
+    task.losses = experiment.task.losses;
+    settings = experiment.train;
+  }
+  const Device device = common.device();
+  TrainingStep step(model, task, settings, {common.threads, device});
+  fill_randomly(step.images());
+  Random random(1);
+  for (float& label : step.labels()) label = static_cast<float>(random.integer(0, 1));
+  Progress progress{.steps_per_epoch = 1000, .epochs = settings.epochs};
+  step.send(progress);
+  step.run();
+  report(options, common, model, step.program(), settings.batch, device != Device::cpu && settings.tf32, [&] {
+    ++progress.step;
+    step.send(progress);
+    step.loss();
+    step.run();
+  });
+}
+
+void bench_inference(const Options& options, const Common& common) {
+  const Model model = options.source.model();
+  Predictor predictor(model, {.threads = common.threads, .device = common.device()});
+  fill_randomly(predictor.pixels(0));
+  Image frame;
+  if (!options.frame.empty()) {
+    const auto [width, height] = parse_size("--frame", options.frame);
+    frame = Image(width, height, 3);
+    fill_randomly({frame.at(0, 0), frame.pixels().size()});
+  }
+  report(options, common, model, predictor.program(), 1, false, [&] {
+    options.frame.empty() ? predictor.run() : predictor.predict(frame);
+    predictor.output(0);
+  });
+}
+
+}  // namespace
+
+Action bench_verb(Arguments& arguments) {
+  const auto options = std::make_shared<Options>();
+  arguments.describe("Time a model on random input: one frame, or a training step",
+                     "bench pmtd --threads 1 --frame 1280x720");
+  arguments.required("MODEL", options->source.name, "A .tercel file, a run folder or a config");
+  arguments.flag("--train", options->train, "Time forward, backward and update, on a batch that is in memory");
+  arguments.option("--runs", options->runs, "How many; about two seconds' worth by default");
+  arguments.option("--frame", options->frame, "Start from an RGB frame of this size, such as 1280x720");
+  arguments.flag("--profile", options->profile, "Also time each kernel");
+  options->source.declare_settings(arguments);
+  arguments.device();
+  return [options](const Common& common) { (options->train ? bench_training : bench_inference)(*options, common); };
+}
+
+}  // namespace tercel::cli

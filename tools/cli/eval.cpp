@@ -1,0 +1,91 @@
+#include <nlohmann/json.hpp>
+
+#include "tools/cli/console.h"
+#include "tools/cli/inputs.h"
+#include "tools/cli/results.h"
+
+namespace tercel::cli {
+namespace {
+
+struct Options {
+  std::string model, size, out;
+  std::string split = "auto";
+  std::vector<std::string> data;
+  bool force = false;
+};
+
+void resize_input(Model& model, const std::string& size) {
+  const auto [width, height] = parse_size("--size", size);
+  Config input = Config::parse(model.preprocessing, "the model's input");
+  input.put("size", std::vector{width, height});
+  model.preprocessing = input.text();
+}
+
+void evaluate_on_data(const Options& options, const Common& common) {
+  refuse_to_replace(options.out, options.force);
+  Model model = load_model(options.model);
+  if (!options.size.empty()) resize_input(model, options.size);
+  Predictor predictor = at_place(options.size.empty() ? options.model : "--size " + options.size, [&] {
+    return evaluation_predictor(model, {common.threads, common.device()});
+  });
+
+  const std::vector<fs::path> paths(options.data.begin(), options.data.end());
+  const std::vector<LabelSpec> labels = Task::of(model).labels();
+  Dataset dataset = read_dataset(paths, labels, model.validation_fraction);
+  // Data that brings its own split is the only kind to have a validation part when none is asked for.
+  std::string split = options.split;
+  if (split == "auto" && !read_dataset(paths, labels, 0).validation.empty()) split = "val";
+  const auto subset_of = [](const std::string& name) {
+    return name == "val" ? Subset::validation : name == "train" ? Subset::train : Subset::all;
+  };
+  dataset.keep(subset_of(split));
+  const CachedDataset data = decode_images(std::move(dataset), predictor.preprocessing(), {common.threads});
+  if (split == "auto")
+    split = fingerprint_text(data) == model.data_fingerprint && !data.dataset().validation.empty() ? "val" : "all";
+
+  const auto started = std::chrono::steady_clock::now();
+  const Evaluation evaluation = evaluate_model(predictor, data, subset_of(split), common.threads);
+  const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - started;
+  const size_t count = evaluation.predictions.size();
+  if (evaluation.heads.empty())
+    throw InputError("{}: its '{}' part has no sample with a label that the model predicts", options.data.front(),
+                     split);
+  if (!options.out.empty()) {
+    std::vector<fs::path> images(count);
+    for (size_t i = 0; i < count; ++i) images[i] = data.dataset().sample(evaluation.subset, i).image;
+    write_predictions(options.out, evaluation.predictions, images);
+  }
+  warn_of_poor_scores(evaluation);
+  if (common.json) {
+    Json json = scores_json(evaluation);
+    json.update({{"split", split},
+                 {"samples", count},
+                 {"samples_per_s", static_cast<double>(count) / seconds.count()},
+                 {"skipped", skipped_json(data.dataset().skipped)}});
+    return print_json(json);
+  }
+  print(fmt::format("Scores on {}:\n", split == "all"   ? "all the samples"
+                                       : split == "val" ? "the validation samples"
+                                                        : "the training samples"));
+  print_scores(evaluation);
+}
+
+}  // namespace
+
+Action eval_verb(Arguments& arguments) {
+  const auto options = std::make_shared<Options>();
+  arguments.describe("Score a model on labelled data, beside a constant guess",
+                     "eval runs/steering --data drives/tuesday");
+  arguments.required("MODEL", options->model, "A .tercel file or a run folder");
+  arguments.required("--data", options->data, "A data set; may be given many times");
+  arguments.choice(
+      "--split", options->split, {"auto", "val", "train", "all"},
+      "auto takes val/ if there is one, the held-out part of the model's own training data, and otherwise all");
+  arguments.option("--size", options->size, "Another input size, such as 284x284, if the network allows one");
+  arguments.option("--out", options->out, "Also write each sample's prediction to this .csv or .json file");
+  arguments.flag("--force", options->force, "Replace that file if it exists");
+  arguments.device();
+  return [options](const Common& common) { evaluate_on_data(*options, common); };
+}
+
+}  // namespace tercel::cli

@@ -1,0 +1,106 @@
+#include "tools/cli/inputs.h"
+
+#include <charconv>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "data/loader/loader.h"
+#include "tools/cli/console.h"
+#include "train/run_folder.h"
+
+namespace tercel::cli {
+namespace {
+
+// Beside the program in a build tree, and under share/ once installed.
+fs::path shipped_configs() {
+  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
+  return fs::exists(folder / "configs") ? folder / "configs" : folder.parent_path() / "share/tercel/configs";
+}
+
+fs::path shipped_config(const fs::path& name) {
+  const bool bare = !name.has_parent_path() && (name.extension() == ".json" || !name.has_extension());
+  const fs::path file = shipped_configs() / fs::path(name).replace_extension(".json");
+  return bare && fs::exists(file) ? file : fs::path();
+}
+
+}  // namespace
+
+void ConfigArguments::declare_data(Arguments& arguments) {
+  arguments.option("--data", data, "A data set, in place of data.path; may be given many times");
+}
+
+void ConfigArguments::declare_settings(Arguments& arguments) {
+  arguments.option("--set", settings, "Change a setting, as in train.epochs=5; may be given many times");
+}
+
+fs::path ConfigArguments::file() const {
+  if (fs::is_regular_file(name)) return name;
+  if (fs::path run = fs::path(name) / RunFolder::config_name; fs::exists(run)) return run;
+  if (fs::path shipped = shipped_config(name); !shipped.empty()) return shipped;
+  if (fs::path(name).has_parent_path() || !fs::exists(shipped_configs())) return name;
+  std::vector<std::string> names;
+  for (const auto& entry : fs::directory_iterator(shipped_configs())) names.push_back(entry.path().stem());
+  std::ranges::sort(names);
+  throw InputError("{}: no such config file, and not one of the shipped configs: {}", name, join(names));
+}
+
+Config ConfigArguments::load() const {
+  Config config = Config::load(file());
+  for (const std::string& setting : settings) config.set(setting);
+  std::vector<std::string> paths;
+  paths.reserve(data.size());
+  for (const std::string& path : data) {
+    if (path.empty()) throw InputError("--data: the path is empty");
+    paths.push_back(fs::absolute(path));
+  }
+  if (!paths.empty()) config.section("data").put("path", paths);
+  return config;
+}
+
+bool ConfigArguments::is_config() const {
+  const bool is_model = fs::is_regular_file(name) || fs::exists(fs::path(name) / RunFolder::config_name);
+  return fs::path(name).extension() == ".json" || (!is_model && !shipped_config(name).empty());
+}
+
+Model ConfigArguments::model() const {
+  if (is_config()) return Experiment::read(load()).build_model();
+  if (!settings.empty()) throw InputError("--set changes a config, and {} is a model", name);
+  return load_model(name);
+}
+
+CachedDataset load_data(const Experiment& experiment, int threads) {
+  if (experiment.data.paths.empty())
+    experiment.config.section("data").fail("path", "no data; name it here, or with --data");
+  Dataset dataset = read_dataset(experiment.data.paths, experiment.task.labels(), experiment.data.validation);
+  check_options(experiment.data, dataset);
+  return decode_images(std::move(dataset), experiment.input, {threads, experiment.data.cache_mb});
+}
+
+CachedDataset decode_images(Dataset dataset, const Preprocessing& preprocessing, CacheOptions options) {
+  ProgressBar bar("decoding");
+  options.progress = [&](size_t done, size_t total) {
+    bar.update(static_cast<int64_t>(done), static_cast<int64_t>(total));
+  };
+  CachedDataset data(std::move(dataset), preprocessing, options);
+  for (const Skipped& skipped : data.dataset().skipped)
+    note(fmt::format("left out {}: {}", skipped.file.string(), skipped.reason));
+  return data;
+}
+
+std::pair<int, int> parse_size(const std::string& option, const std::string& text) {
+  int width = 0, height = 0;
+  const char* end = text.data() + text.size();
+  const char* cross = std::from_chars(text.data(), end, width).ptr;
+  if (cross == end || *cross != 'x' || std::from_chars(cross + 1, end, height).ptr != end) {
+    throw InputError("{}: expected WIDTHxHEIGHT, such as 640x480, not '{}'", option, text);
+  }
+  at_place(option, [&] { check_image_size(width, height); });
+  return {width, height};
+}
+
+void refuse_to_replace(const fs::path& path, bool force) {
+  if (!force && !path.empty() && fs::exists(path))
+    throw InputError("{}: exists already; choose another --out, or add --force", path.string());
+}
+
+}  // namespace tercel::cli

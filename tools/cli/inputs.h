@@ -1,0 +1,37 @@
+#pragma once
+
+#include "data/loader/cached_dataset.h"
+#include "tools/cli/command.h"
+#include "train/experiment.h"
+
+// From the words on a command line to configs, models and data.
+
+namespace tercel::cli {
+
+// A config, and the options that change it.
+struct ConfigArguments {
+  std::string name;  // a file, a run folder, or one of the shipped configs
+  std::vector<std::string> data;
+  std::vector<std::string> settings;
+
+  void declare_data(Arguments& arguments);
+  void declare_settings(Arguments& arguments);
+  fs::path file() const;
+  Config load() const;
+  // Whether `name` is a config, and not a model or a run.
+  bool is_config() const;
+  // The model that `name` is, or the untrained one that it describes.
+  Model model() const;
+};
+
+// Reads the labels, checks the options against them, and decodes the images.
+CachedDataset load_data(const Experiment& experiment, int threads);
+// With a progress bar, and a note for each image that is left out.
+CachedDataset decode_images(Dataset dataset, const Preprocessing& preprocessing, CacheOptions options);
+
+// "1280x720"
+std::pair<int, int> parse_size(const std::string& option, const std::string& text);
+
+void refuse_to_replace(const fs::path& path, bool force);
+
+}  // namespace tercel::cli
