@@ -1,0 +1,204 @@
+#include <atomic>
+#include <cstring>
+
+#include "core/graph/autograd.h"
+#include "core/ops/ops.h"
+#include "tests/support/op_cases.h"
+#include "tests/support/support.h"
+
+namespace {
+
+std::atomic<long> allocations = 0;
+
+}  // namespace
+
+// The sanitizers bring their own.
+#ifndef __SANITIZE_ADDRESS__
+void* operator new(size_t bytes) {
+  ++allocations;
+  return std::malloc(bytes);
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, size_t /*bytes*/) noexcept { std::free(memory); }
+#endif
+
+namespace tercel {
+namespace {
+
+using testing::ElementsAre;
+
+std::vector<std::string> kernels_of(Program& program) {
+  std::vector<std::string> kernels;
+  for (const StepTime& step : program.profile(1)) kernels.push_back(step.kernel);
+  return kernels;
+}
+
+std::vector<float> listed(std::span<const float> values) { return {values.begin(), values.end()}; }
+
+Sketch named_case(const std::string& name, uint64_t seed) {
+  return sketch_case(*std::ranges::find(op_cases(), name, &OpCase::name), seed, 3, true);
+}
+
+Tensor conv_and_norm(Sketch& s, Tensor x) {
+  const Shape channels{x.dim(-1)};
+  const Tensor y = conv(x, s.parameter({channels[0], 3, 3, channels[0]}), {.pad = 1}) + s.parameter(channels);
+  return batch_norm(y, s.parameter(channels), s.parameter(channels), s.state(channels, -1, 1), s.state(channels, 1, 2));
+}
+
+TEST(Program, BiasNormalisationResidualAndActivationFoldIntoOneKernel) {
+  Sketch s(1, 1);
+  const Tensor x = s.input({2, 9, 9, 8});
+  s.graph.output("y", relu(conv_and_norm(s, x) + x));
+  Program fused = compile(s.graph);
+  EXPECT_THAT(kernels_of(fused), ElementsAre("conv"));
+  Program plain = compile(s.graph, {.fuse = false});
+  EXPECT_GT(kernels_of(plain).size(), 4);
+  EXPECT_LT(compare_with_reference(s, {}).error, 1e-5);
+}
+
+TEST(Program, AnIntermediateValueCanBeAnOutput) {
+  Sketch s(1, 1);
+  const Tensor x = s.input({1, 5, 5, 4});
+  const Tensor inner = conv_and_norm(s, x);
+  s.graph.output("convolved", inner.input(0).input(0));
+  s.graph.output("inner", inner);
+  s.graph.output("x", x);
+  s.graph.output("y", relu(inner + x));
+  EXPECT_LT(compare_with_reference(s, {}).error, 1e-5);
+}
+
+TEST(Program, PassesOnMatchPassesOff) {
+  for (uint64_t seed = 100; seed < 160; ++seed) {
+    const Sketch s = named_case("random_graph", seed);
+    const Mode mode = seed % 2 ? Mode::training : Mode::inference;
+    Program on = compile(s.graph, {.mode = mode});
+    Program off = compile(s.graph, {.mode = mode, .fuse = false});
+    for (Program* program : {&on, &off}) {
+      for (const auto& [name, value] : s.feeds) program->set(name, value);
+      program->run();
+    }
+    for (const auto& [name, tensor] : s.graph.outputs()) {
+      EXPECT_LT(relative_error(Array(on.output(name)), Array(off.output(name)), 1), 1e-4)
+          << "seed " << seed << ", " << name;
+    }
+  }
+}
+
+// Large enough to be cut into bands and blocks, and shared between workers by sample, by band and by channel.
+TEST(Program, LargeConvolutionsMatchTheReference) {
+  const std::vector<std::pair<Shape, int64_t>> cases{
+      {{1, 120, 90, 8}, 9}, {{13, 5, 8, 40}, 24}, {{1, 4, 4, 64}, 128}, {{3, 150, 200, 5}, 7}, {{40, 12, 12, 6}, 6}};
+  for (const auto& [shape, channels] : cases) {
+    const OpCase wide{"wide", [&, shape = shape, channels = channels](Sketch& s) {
+                        const Tensor x = s.input(shape);
+                        return conv(x, s.parameter({channels, 3, 3, shape[3]}), {.stride = {1, 2}, .pad = 1});
+                      }};
+    const Sketch s = sketch_case(wide, 0, 1, true);
+    for (const int threads : {1, 4})
+      EXPECT_LT(compare_with_reference(s, {.threads = threads}).error, 1e-4) << to_string(shape);
+  }
+}
+
+TEST(Program, VarianceSurvivesALargeMean) {
+  Sketch s(1, 1);
+  s.graph.output("y", slice(make("moments", {s.input({4000, 3}, 1000, 1001)}), 0, 1, 2) * 12);
+  EXPECT_LT(compare_with_reference(s, {}).error, 1e-4);
+}
+
+TEST(Program, FoldedWeightsFollowTheStore) {
+  Graph graph;
+  const Tensor weight = graph.parameter("w", Array({1, 2}, {1, 2}));
+  graph.output("y", conv(graph.input("x", {1, 2}), weight * 10));
+  Graph doubling(graph.store());
+  const Tensor same_weight = doubling.parameter("w", Array(weight.type()));
+  doubling.assign(same_weight, same_weight * 2);
+
+  Program program = compile(graph);
+  program.set("x", Array({1, 2}, {1, 1}));
+  const auto result = [&] { return program.run(), program.output("y").as()[0]; };
+  EXPECT_EQ(result(), 30);
+  compile(doubling).run();
+  EXPECT_EQ(result(), 60);
+  graph.store()->set("w", Array({1, 2}, {0, 1}));
+  EXPECT_EQ(result(), 10);
+}
+
+TEST(Program, AssignmentsTakeEffectTogetherAtTheEnd) {
+  Graph graph;
+  const Tensor a = graph.state("a", Array({2}, {1, 2}));
+  const Tensor b = graph.state("b", Array({2}, {3, 4}));
+  const Tensor c = graph.state("c", Array({2}, {5, 6}));
+  graph.assign(a, b);
+  graph.assign(b, a);
+  graph.assign(c, c + slice(c, 0, 0, 1) + a);
+  graph.output("before", c);
+  Program program = compile(graph);
+  program.run();
+  EXPECT_THAT(listed(graph.store()->get("a").as()), ElementsAre(3, 4));
+  EXPECT_THAT(listed(graph.store()->get("b").as()), ElementsAre(1, 2));
+  EXPECT_THAT(listed(graph.store()->get("c").as()), ElementsAre(11, 13));
+  EXPECT_THAT(listed(program.output("before").as()), ElementsAre(5, 6));
+}
+
+TEST(Program, TheArenaIsReused) {
+  Sketch s(1, 1);
+  Tensor x = s.input({1, 64, 64, 8});
+  for (int layer = 0; layer < 20; ++layer) x = relu(conv(x, s.parameter({8, 1, 1, 8})));
+  s.graph.output("y", x);
+  EXPECT_LT(compile(s.graph).arena_bytes(), 3.5 * x.type().bytes());
+}
+
+TEST(Program, DropoutDependsOnSeedAndStepAlone) {
+  Graph graph;
+  graph.output("y", dropout(broadcast(graph.constant(3), {4, 5000}), 0.25));
+  Program program = compile(graph, {.mode = Mode::training});
+  const auto draw = [&] { return program.run(), listed(program.output("y").as()); };
+  program.set_random_key(7, 0);
+  const std::vector<float> first = draw(), second = draw();
+  EXPECT_NEAR(std::ranges::count(first, 0), 5000, 250);
+  EXPECT_EQ(std::ranges::count(first, 0) + std::ranges::count(first, 4), 20000);
+  EXPECT_NE(first, second);
+  program.set_random_key(7, 1);
+  EXPECT_EQ(draw(), second);
+  program.set_random_key(8, 1);
+  EXPECT_NE(draw(), second);
+}
+
+TEST(Program, RunningAllocatesNothing) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "allocations are not counted under the sanitizers";
+#endif
+  for (const char* name : {"stem", "residual_block", "random_graph"}) {
+    const long at_start = allocations;
+    Program program = compile(named_case(name, 2).graph, {.mode = Mode::training, .threads = 2});
+    const long compiled = allocations;
+    program.run();
+    EXPECT_GT(compiled, at_start);
+    EXPECT_EQ(allocations, compiled) << name;
+  }
+}
+
+TEST(Program, AnOpOfYourOwnRunsItsReference) {
+  register_op({.name = "custom_cube",
+               .inputs = {DType::f32},
+               .infer = [](const Attributes&, const std::vector<Tensor>& inputs) { return inputs[0].type(); },
+               .gradient = [](Tensor y, Tensor dy, int) { return dy * 3 * square(y.input(0)); },
+               .reference =
+                   [](const auto& call) {
+                     std::ranges::transform(call.in(0), call.out().begin(), [](auto x) { return x * x * x; });
+                   }});
+  Graph graph;
+  const Tensor x = graph.input("x", {2});
+  const Tensor y = make("custom_cube", {x});
+  graph.output("y", y);
+  graph.output("dx", grad(sum(y), {x})[0]);
+  Program program = compile(graph);
+  program.set("x", Array({2}, {2, -1}));
+  program.run();
+  EXPECT_THAT(listed(program.output("y").as()), ElementsAre(8, -1));
+  EXPECT_THAT(listed(program.output("dx").as()), ElementsAre(12, 3));
+  EXPECT_THAT([&] { program.set("x", Array({3}, {1, 2, 3})); }, RefusedWith("'x' must be F32[2], not F32[3]"));
+}
+
+}  // namespace
+}  // namespace tercel

@@ -1,0 +1,120 @@
+#include "train/trainer.h"
+
+#include "tests/support/stripes.h"
+
+namespace tercel {
+namespace {
+
+using Settings = std::vector<std::string>;
+
+class StopAfter : public TrainingObserver {
+ public:
+  explicit StopAfter(int steps) : left_(steps) {}
+  bool should_stop() override { return left_-- == 0; }
+
+ private:
+  int left_;
+};
+
+class Trainer : public testing::Test {
+ protected:
+  Trainer() { write_stripes(folder / "data", 100); }
+
+  TrainingResult run(const std::string& name, const Settings& settings = {}, int steps = -1) {
+    Config config = Config::parse(stripes_config, "stripes.json", folder.path());
+    for (const std::string& setting : settings) config.set(setting);
+    const Experiment experiment = Experiment::read(config);
+    const CachedDataset data(read_dataset(experiment.data.paths, experiment.task.labels(), experiment.data.validation),
+                             experiment.input);
+    StopAfter observer(steps);
+    return train(experiment, data, RunFolder(folder / name, experiment.config, true), {.threads = 2}, observer);
+  }
+
+  std::string file(const std::string& name) const { return read_file(folder / name); }
+
+  TempFolder folder;
+};
+
+double metric(const TrainingResult& result, size_t head, const char* name) {
+  return result.evaluation ? find_metric(result.evaluation->heads.at(head).score.metrics, name) : std::nan("");
+}
+
+TEST_F(Trainer, LearnsEachKindOfHeadAndFliesOnAnyFrame) {
+  const TrainingResult result = run("a", {"train.epochs=25"});
+  EXPECT_GT(metric(result, 0, "eva"), 0.85);
+  EXPECT_GT(metric(result, 1, "accuracy"), 0.9);
+  EXPECT_GT(metric(result, 2, "accuracy"), 0.85);
+
+  // A larger frame with padded rows, whose stripe on the right is red or blue as the bytes are read.
+  constexpr ptrdiff_t stride = 2000;
+  std::vector<uint8_t> bytes(480 * stride, 30);
+  for (int y = 0; y < 480; ++y) {
+    for (ptrdiff_t x = 420; x < 560; ++x) bytes[y * stride + 3 * x] = 255;
+  }
+  Predictor predictor(load_model(folder / "a"));
+  predictor.predict({bytes.data(), 640, 480, stride, PixelFormat::rgb});
+  EXPECT_GT(predictor.output(0)[0], 0.2);
+  EXPECT_GT(predictor.output(1)[0], 0.5);
+  predictor.predict({bytes.data(), 640, 480, stride, PixelFormat::bgr});
+  EXPECT_LT(predictor.output(1)[0], 0.5);
+}
+
+TEST_F(Trainer, RepeatsAndResumesToTheSameBytes) {
+  run("whole");
+  // Five steps make an epoch: this stops before the first, within one, and at the end of one.
+  for (const int steps : {0, 3, 2, 7}) EXPECT_FALSE(run("broken", {}, steps).evaluation);
+  run("broken");
+  for (const std::string name :
+       {"model.tercel", "checkpoints/last.tercel", "checkpoints/best.tercel", "metrics.csv", "report.html"}) {
+    EXPECT_TRUE(file("whole/" + name) == file("broken/" + name)) << name;
+  }
+  run("other", {"train.seed=1"});
+  EXPECT_FALSE(file("whole/model.tercel") == file("other/model.tercel"));
+}
+
+TEST_F(Trainer, WillNotResumeWithOtherSettingsOrData) {
+  run("a", {}, 7);
+  EXPECT_THAT([&] { run("a", {"train.batch=8"}); }, RefusedWith("train.batch was 16 and is now 8"));
+  EXPECT_EQ(run("a", {"train.epochs=2"}).history.epochs.size(), 2);
+  write_stripes(folder / "data", 100, 1);
+  EXPECT_THAT([&] { run("a"); }, RefusedWith("last.tercel", "the data has changed"));
+}
+
+TEST_F(Trainer, StopsEarlyAndKeepsTheBest) {
+  const TrainingResult result = run("a", {"train.epochs=200", "train.patience=2", "train.schedule=constant"});
+  EXPECT_EQ(result.history.epochs.size(), result.kept_epoch + 3);
+  const double best = result.history.epochs[result.kept_epoch].validation_loss;
+  for (const EpochRecord& epoch : result.history.epochs) EXPECT_GE(epoch.validation_loss, best);
+  EXPECT_NEAR(metric(result, 0, "loss") + metric(result, 1, "loss") + metric(result, 2, "loss"), best, 1e-9);
+  EXPECT_TRUE(file("a/model.tercel") == file("a/checkpoints/best.tercel"));
+}
+
+TEST_F(Trainer, ALossThatTurnsNanLeavesTheLastGoodCheckpoint) {
+  const Settings reckless{"train.optimiser=sgd", "train.learning_rate=1e6"};
+  run("a", reckless, 1);
+  const std::string before = file("a/checkpoints/last.tercel");
+  EXPECT_THAT([&] { run("a", reckless); },
+              testing::ThrowsMessage<Error>(testing::ContainsRegex("epoch 1, step .*NaN.*last.tercel")));
+  EXPECT_TRUE(file("a/checkpoints/last.tercel") == before);
+}
+
+TEST_F(Trainer, StartsFromTheWeightsThatFit) {
+  run("a");
+  run("b", {"train.init=a", "train.learning_rate=0", "train.epochs=1",
+            R"(task.heads={"name": "other", "type": "regression", "labels": "steering"})"});
+  const Model from = load_model(folder / "a"), to = load_model(folder / "b");
+  EXPECT_TRUE(from.graph.store()->get("block2.conv1.weight").bytes() ==
+              to.graph.store()->get("block2.conv1.weight").bytes());
+  EXPECT_THAT([&] { run("c", {"train.init=a", "model.width=0.5"}); }, RefusedWith("none of its weights"));
+}
+
+TEST_F(Trainer, AHeadWithNoLabelsIsNeverReported) {
+  run("a", {"task.heads.1.name=collision"});
+  const Model model = load_model(folder / "a");
+  EXPECT_EQ(model.heads.size(), 3);
+  EXPECT_THAT(Predictor(model).heads(),
+              testing::ElementsAre(testing::Field(&Head::name, "steering"), testing::Field(&Head::name, "width")));
+}
+
+}  // namespace
+}  // namespace tercel
