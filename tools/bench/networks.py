@@ -75,6 +75,7 @@ class DroNet(ResNet8):
 
     image_shape = (200, 200, 1)
     training_batch = 32
+    hardest = (10, 5)  # how many samples of each kind mining keeps in the end
 
     def __init__(self, dropout: float = 0.5) -> None:
         # SAME pads the stem by (1, 2). The second pixel reaches only a row and a column that the pool never reads.
@@ -89,13 +90,13 @@ class DroNet(ResNet8):
         known, targets = ~labels.isnan(), labels.nan_to_num()
         steering = (outputs[:, 0] - targets[:, 0]).square()
         collision = F.binary_cross_entropy_with_logits(outputs[:, 1], targets[:, 1], reduction="none")
-        steering_loss = mean_of_hardest(steering * known[:, 0], 10, epoch)
-        collision_loss = mean_of_hardest(collision * known[:, 1], 5, epoch)
+        steering_loss = mean_of_hardest(steering * known[:, 0], self.hardest[0], epoch)
+        collision_loss = mean_of_hardest(collision * known[:, 1], self.hardest[1], epoch)
         return steering_loss + ramp(epoch, 10) * collision_loss
 
     def random_labels(self, batch: int) -> Tensor:
         labels = torch.stack([torch.rand(batch) * 2 - 1, torch.rand(batch).round()], dim=1)
-        labels[torch.arange(batch), torch.randint(0, 2, (batch,))] = math.nan
+        labels[torch.arange(batch), torch.randperm(batch) % 2] = math.nan
         return labels
 
 

@@ -1,0 +1,28 @@
+"""Runs Tercel's programs, from build/ or from the folder that TERCEL_BUILD names."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import torch
+from safetensors.torch import save_file
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TERCEL_BUILD", ROOT / "build"))
+
+
+def run(program, *arguments):
+    return subprocess.run([BUILD / program, *arguments], stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def train(name, variables, batches, settings, folder, first_step=0, steps_per_epoch=1):
+    """Trains configs/NAME.json, changed by `settings`, on (pixels, labels) pairs. Gives the losses and the model."""
+    start, end = folder / "start.safetensors", folder / "end.tercel"
+    images, labels = (torch.stack(column) for column in zip(*batches, strict=True))
+    metadata = {"first_step": str(first_step), "steps_per_epoch": str(steps_per_epoch)}
+    save_file(variables | {"images": images, "labels": labels}, start, metadata)
+    settings = settings | {"model.dropout": 0, "train.batch": images.shape[1]}
+    assignments = [f"{key}={json.dumps(value)}" for key, value in settings.items()]
+    losses = run("parity_steps", ROOT / "configs" / f"{name}.json", start, end, *assignments)
+    return torch.tensor([float(loss) for loss in losses.split()], dtype=torch.float64), end
