@@ -48,8 +48,7 @@ TrainOptions TrainOptions::read(const Config& train) {
 
 Experiment Experiment::read(Config config) {
   // A misspelt section would otherwise show as keys that are missing from the right one.
-  for (const char* section : {"model", "input", "task", "data", "train"}) config.has(section);
-  config.refuse_unknown_keys();
+  config.allow_only({"model", "input", "task", "data", "train"});
 
   Experiment experiment{config, Preprocessing::read(config.section("input")), Task::read(config.section("task")),
                         DataOptions::read(config.section("data")), TrainOptions::read(config.section("train"))};

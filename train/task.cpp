@@ -54,6 +54,7 @@ double ramp(int64_t epoch, int start) {
 }
 
 Task Task::read(const Config& task) {
+  task.allow_only({"heads"});
   Task result;
   std::set<std::string> names, labels;
   for (const Config& section : task.sections("heads")) {
@@ -64,10 +65,7 @@ Task Task::read(const Config& task) {
       if (!labels.insert(label).second) section.fail("labels", "'" + label + "' is used twice");
     }
   }
-  if (result.heads.empty()) {
-    task.refuse_unknown_keys();
-    task.fail("heads", "needs at least one head");
-  }
+  if (result.heads.empty()) task.fail("heads", "needs at least one head");
   return result;
 }
 

@@ -168,16 +168,18 @@ void Config::fail(const std::string& key, const std::string& cause) const {
   throw InputError("{}: {}: {}", document_->origin, dotted(pointer_, key), cause);
 }
 
+void Config::allow_only(const Strings& keys) const {
+  for (const auto& item : object().items()) {
+    if (std::find(keys.begin(), keys.end(), item.key()) != keys.end()) continue;
+    fail(item.key(),
+         keys.empty() ? "unknown key" : "unknown key; did you mean '" + nearest_name(item.key(), keys) + "'?");
+  }
+}
+
 void Config::refuse_unknown_keys() const {
   document_->known_keys.try_emplace(pointer_);
   for (const auto& [pointer, known] : document_->known_keys) {
-    if (pointer != pointer_ && !pointer.starts_with(pointer_ + "/")) continue;
-    const Config section(document_, pointer);
-    for (const auto& item : section.object().items()) {
-      if (std::find(known.begin(), known.end(), item.key()) != known.end()) continue;
-      const std::string nearest = nearest_name(item.key(), known);
-      section.fail(item.key(), nearest.empty() ? "unknown key" : "unknown key; did you mean '" + nearest + "'?");
-    }
+    if (pointer == pointer_ || pointer.starts_with(pointer_ + "/")) Config(document_, pointer).allow_only(known);
   }
 }
 

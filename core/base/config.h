@@ -48,7 +48,10 @@ class Config {
   std::vector<Config> sections(const std::string& key) const;
 
   [[noreturn]] void fail(const std::string& key, const std::string& cause) const;
+  // In this section and all that have been read within it.
   void refuse_unknown_keys() const;
+  // In this section alone, for a reader that knows its keys beforehand.
+  void allow_only(const std::vector<std::string>& keys) const;
 
   const Json& json() const;
   std::string text() const;
