@@ -39,3 +39,5 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
 else()
   tercel_kernels(baseline generic)
 endif()
+
+add_subdirectory(cuda)

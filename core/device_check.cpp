@@ -73,7 +73,7 @@ double relative_difference(const Array& found, const Array& expected, double lea
 // A graph that computes each traced tensor from the traced values before it, which are its inputs.
 class Replay {
  public:
-  Replay(const Graph& graph, const Values& inputs, const Trace& trace) : graph_(graph.store()), feeds_(inputs) {
+  Replay(const Graph& graph, Values inputs, const Trace& trace) : graph_(graph.store()), feeds_(std::move(inputs)) {
     std::vector<Tensor> seen_as;
     for (const Tensor tensor : graph.tensors()) {
       std::vector<Tensor> operands;
@@ -112,8 +112,7 @@ std::string describe_kernel(Tensor tensor, const Trace& trace, int depth = 3) {
   return tensor.op().name;
 }
 
-}  // namespace
-
+// The store of `graph` holds the values from before the traced run.
 void check_trace(const Graph& graph, const Values& inputs, const Trace& trace) {
   Program cpu = Replay(graph, inputs, trace).run();
   for (const auto& [id, found] : trace) {
@@ -135,11 +134,13 @@ void check_trace(const Graph& graph, const Values& inputs, const Trace& trace) {
   }
 }
 
-void check_against_cpu(const Graph& graph, const CompileOptions& options) {
+}  // namespace
+
+void check_against_cpu(const Graph& graph, const CompileOptions& options, MakeExecutable back_end) {
   CompileOptions small = options;
   small.batch = std::min(options.batch, small_batch);
   small.tf32 = false;
-  Program program = compile(over_a_copy_of_the_store(graph), small);
+  Program program = compile(over_a_copy_of_the_store(graph), small, back_end);
   Store& store = *program.graph().store();
   const Values before = store.arrays();
   Values inputs;

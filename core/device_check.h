@@ -9,10 +9,6 @@ namespace tercel {
 //
 // The CPU repeats each of the device's kernels from the values that the device gave that kernel. Rounding therefore
 // cannot build up, or tip a ReLU or a pool the other way and so change everything after it.
-void check_against_cpu(const Graph& graph, const CompileOptions& options);
-
-// Its second half, for a run that has been traced already. `graph` is the program's, and its store holds the values
-// from before the run.
-void check_trace(const Graph& graph, const std::map<std::string, Array>& inputs, const Trace& trace);
+void check_against_cpu(const Graph& graph, const CompileOptions& options, MakeExecutable back_end = nullptr);
 
 }  // namespace tercel

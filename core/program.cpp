@@ -99,12 +99,12 @@ Trace Program::trace() {
 std::string Program::target() const { return executable_->target(); }
 size_t Program::arena_bytes() const { return executable_->arena_bytes(); }
 
-Program compile(const Graph& graph, const CompileOptions& options) {
+Program compile(const Graph& graph, const CompileOptions& options, MakeExecutable back_end) {
   graph.verify();
   const Graph primitives = lower(bind_shapes(graph, options.batch, options.shapes), options.mode);
   const Graph legal = legalise(options.fuse ? simplify(primitives) : primitives);
-  if (options.device == Device::cuda) return {legal, cuda::back_end().make_executable(legal, options)};
-  return {legal, cpu::make_executable(legal, options)};
+  if (!back_end) back_end = options.device == Device::cuda ? cuda::back_end().make_executable : cpu::make_executable;
+  return {legal, back_end(legal, options)};
 }
 
 int64_t count_multiply_adds(const Graph& graph) {

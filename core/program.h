@@ -40,6 +40,9 @@ struct StepTime {
 // The value of every tensor that a kernel stores, by its id.
 using Trace = std::map<int, Array>;
 
+// Makes the steps of a graph that the passes have prepared.
+using MakeExecutable = std::unique_ptr<Executable> (*)(const Graph& graph, const CompileOptions& options);
+
 // A graph bound to shapes and a device: a flat list of kernel calls over one arena. Running it allocates nothing.
 class Program {
  public:
@@ -72,7 +75,7 @@ class Program {
   size_t arena_bytes() const;
 
  private:
-  friend Program compile(const Graph& graph, const CompileOptions& options);
+  friend Program compile(const Graph& graph, const CompileOptions& options, MakeExecutable back_end);
   Program(const Graph& graph, std::unique_ptr<Executable> executable);
 
   Graph graph_;
@@ -84,7 +87,8 @@ class Program {
   int32_t step_ = 0;
 };
 
-Program compile(const Graph& graph, const CompileOptions& options = {});
+// `back_end`, if given, takes the place of that of `options.device`.
+Program compile(const Graph& graph, const CompileOptions& options = {}, MakeExecutable back_end = nullptr);
 
 // The convolutions' and dense layers' work for one sample.
 int64_t count_multiply_adds(const Graph& graph);

@@ -31,6 +31,8 @@ build_and_test() {
 }
 
 quick_tests() {
+  # One GPU architecture builds quickest. This one runs on every card since Ampere.
+  export CUDAARCHS=${CUDAARCHS:-80}
   build_and_test build -DTERCEL_WERROR=ON
   tools/lint/run.sh
   tests/portability/run.sh "$@"

@@ -8,7 +8,7 @@ namespace tercel::cuda {
 struct BackEnd {
   // Throws an InputError unless there is a GPU that it can use.
   void (*expect_gpu)();
-  std::unique_ptr<Executable> (*make_executable)(const Graph& graph, const CompileOptions& options);
+  MakeExecutable make_executable;
 };
 
 // Throws an InputError that names what is missing: the driver, the module, one of its libraries, or a GPU.

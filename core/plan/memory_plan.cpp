@@ -63,8 +63,8 @@ std::vector<Tenancy> find_tenancies(std::deque<Buffer>& buffers, const std::vect
 }  // namespace
 
 // Largest first, each in the lowest gap that is free for its whole life.
-size_t lay_out_arena(std::deque<Buffer>& buffers, const std::vector<Step*>& order,
-                     const std::vector<Buffer*>& outputs) {
+size_t lay_out_arena(std::deque<Buffer>& buffers, const std::vector<Step*>& order, const std::vector<Buffer*>& outputs,
+                     int rest) {
   std::vector<Tenancy> tenancies = find_tenancies(buffers, order, outputs);
   std::ranges::stable_sort(tenancies, std::greater(), &Tenancy::bytes);
 
@@ -72,7 +72,7 @@ size_t lay_out_arena(std::deque<Buffer>& buffers, const std::vector<Step*>& orde
   std::vector<const Tenancy*> placed;  // by offset
   for (Tenancy& tenancy : tenancies) {
     for (const Tenancy* other : placed) {
-      if (other->last < tenancy.first || tenancy.last < other->first) continue;
+      if (other->last < tenancy.first - rest || tenancy.last < other->first - rest) continue;
       if (tenancy.offset + tenancy.bytes <= other->offset) break;
       tenancy.offset = std::max(tenancy.offset, other->offset + other->bytes);
     }

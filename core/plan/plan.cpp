@@ -54,9 +54,10 @@ Place Step::write(Tensor value) {
 Place Step::write(Place place) { return writes.emplace_back(place); }
 Place Step::produce(size_t bytes) { return write(plan_->allocate(bytes)); }
 
-Plan::Plan(const Graph& graph)
+Plan::Plan(const Graph& graph, int memory_rest)
     : graph_(graph),
       uses_(graph),
+      memory_rest_(memory_rest),
       places_(graph.tensors().size()),
       demanded_(places_.size()),
       written_(places_.size()) {}
@@ -105,7 +106,7 @@ void Plan::build(bool fuse, const std::function<bool(Tensor)>& emit,
   order_steps();
   std::vector<Buffer*> outputs;
   for (const NamedTensor& output : graph_.outputs()) outputs.push_back(place(output.tensor).buffer);
-  arena_bytes_ = lay_out_arena(buffers_, order_, outputs);
+  arena_bytes_ = lay_out_arena(buffers_, order_, outputs, memory_rest_);
 }
 
 void Plan::emit_groups(const std::vector<FormulaGroup>& groups,

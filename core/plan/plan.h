@@ -72,7 +72,8 @@ class Step {
 
 class Plan {
  public:
-  explicit Plan(const Graph& graph);
+  // Memory rests for `memory_rest` steps before it is reused, for a back end whose steps overlap.
+  explicit Plan(const Graph& graph, int memory_rest = 0);
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
 
@@ -102,6 +103,7 @@ class Plan {
 
   Graph graph_;
   Uses uses_;
+  int memory_rest_;
   std::deque<Buffer> buffers_;
   std::deque<Step> steps_;
   std::vector<Step*> order_;

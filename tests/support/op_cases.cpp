@@ -315,14 +315,14 @@ double relative_error(const Array& a, const Array& b, double floor) {
   return std::isnan(error) || a.shape() != b.shape() ? std::numeric_limits<double>::infinity() : error;
 }
 
-Mismatch compare_with_reference(const Sketch& sketch, const CompileOptions& options) {
+Mismatch compare_with_reference(const Sketch& sketch, const CompileOptions& options, MakeExecutable back_end) {
   Values feeds = sketch.feeds;
   feeds[random_key_input] = Array(Type{{3}, DType::i32});
   const Values expected = evaluate(lower(bind_shapes(sketch.graph, options.batch), options.mode), feeds);
 
   Store& store = *sketch.graph.store();
   const Values before = store.arrays();
-  Program program = compile(sketch.graph, options);
+  Program program = compile(sketch.graph, options, back_end);
   // Twice, so that the second run finds the arena dirty.
   for (int run = 0; run < 2; ++run) {
     for (const auto& [name, value] : before) store.set(name, value);

@@ -53,6 +53,6 @@ struct Mismatch {
 };
 // Runs the compiled graph and the double-precision reference, and gives the worst of the outputs and assigned
 // variables.
-Mismatch compare_with_reference(const Sketch& sketch, const CompileOptions& options);
+Mismatch compare_with_reference(const Sketch& sketch, const CompileOptions& options, MakeExecutable back_end = nullptr);
 
 }  // namespace tercel

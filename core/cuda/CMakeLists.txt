@@ -1,0 +1,45 @@
+# Turning a graph into GPU steps needs no CUDA, so that the tests can run those steps on any machine.
+add_library(tercel_cuda_steps OBJECT EXCLUDE_FROM_ALL choices.cpp dependencies.cpp lowering.cpp rows.cpp stem.cpp windows.cpp)
+target_link_libraries(tercel_cuda_steps PUBLIC tercel_core)
+set_target_properties(tercel_cuda_steps PROPERTIES CXX_VISIBILITY_PRESET hidden)
+
+if(NOT CMAKE_CROSSCOMPILING AND NOT TERCEL_SANITIZE AND (TERCEL_CUDA OR NOT DEFINED TERCEL_CUDA))
+  find_package(CUDAToolkit 12.3 QUIET)
+  find_path(CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES include)
+  find_library(CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 HINTS ${CUDAToolkit_LIBRARY_DIR} PATH_SUFFIXES lib)
+endif()
+set(found OFF)
+if(CUDAToolkit_FOUND AND CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY)
+  set(found ON)
+endif()
+option(TERCEL_CUDA "Build the CUDA back end" ${found})
+if(NOT TERCEL_CUDA)
+  return()
+elseif(NOT found)
+  message(FATAL_ERROR "TERCEL_CUDA needs the CUDA Toolkit 12.3 or later and cuDNN 9, in a native build without sanitizers")
+endif()
+
+# Code for sm_80 also runs on sm_86 and sm_89, and the PTX of sm_90 on later cards.
+if(NOT DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "The GPUs to build for")
+endif()
+set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE} CACHE FILEPATH "nvcc")
+enable_language(CUDA)
+# CMake before 3.25.2 does not know that nvcc has C++20.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+
+# It takes Tercel's own symbols from the program that loads it, so it has core's headers but does not link it.
+add_library(tercel_cuda MODULE
+  gpu/cublas.cpp gpu/cudnn.cpp gpu/executable.cpp gpu/gpu.cpp gpu/inputs.cpp gpu/launch.cu gpu/runtime.cpp
+  $<TARGET_OBJECTS:tercel_cuda_steps>)
+target_include_directories(tercel_cuda PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(tercel_cuda SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
+target_link_libraries(tercel_cuda PRIVATE fmt::fmt CUDA::cudart_static CUDA::cublas ${CUDNN_LIBRARY})
+target_compile_options(tercel_cuda PRIVATE
+  $<$<COMPILE_LANGUAGE:CUDA>:$<$<BOOL:${TERCEL_WERROR}>:-Werror=all-warnings>>
+  # cuDNN 9 deprecates two attributes whose replacements its early releases lack.
+  $<$<COMPILE_LANGUAGE:CXX>:-Wno-deprecated-declarations>)
+set_target_properties(tercel_cuda PROPERTIES CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden
+  INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS tercel_cuda DESTINATION lib/tercel)

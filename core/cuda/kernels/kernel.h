@@ -1,0 +1,33 @@
+#pragma once
+
+#include <variant>
+
+#include "core/cuda/kernels/elementwise.h"
+#include "core/cuda/kernels/rows.h"
+#include "core/cuda/kernels/stem.h"
+#include "core/cuda/kernels/windows.h"
+
+namespace tercel::cuda {
+
+template <int... width>
+using KernelsOfWidths =
+    std::variant<PixelsBody, NoiseBody, SharedBody<ShiftBody>, SharedBody<UniformBody>, SharedBody<SoftmaxBody>,
+                 SharedBody<CrossEntropyBody>, SharedBody<OneHotBody>, SharedBody<RankBody>, StemBody<false>,
+                 StemBody<true>, StemWeightGradBody, FormulaBody<width>..., Sum<SumBody<width>>...,
+                 Sum<MomentsBody<width>>..., NormaliseBody<width>..., Sum<NormaliseSumsBody<width>>...,
+                 NormaliseGradBody<width>..., PoolBody<width>..., PoolGradBody<width>..., Sum<ConvBody<width>>...,
+                 InputGradBody<width>..., Sum<WeightGradBody<width>>...>;
+
+// Any of our own kernels, with its arguments. A body listed here is built for the GPU and for the tests.
+using Kernel = KernelsOfWidths<1, 4>;
+
+template <class Body>
+concept MapBody = requires(Body body) {
+  body.count;
+};
+template <class Body>
+concept TileBody = requires(Body body) {
+  body.blocks;
+};
+
+}  // namespace tercel::cuda

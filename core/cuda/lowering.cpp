@@ -1,0 +1,92 @@
+#include "core/cuda/lowering.h"
+
+#include "core/plan/formula_group.h"
+
+namespace tercel::cuda {
+namespace {
+
+// A step that reuses memory must wait for its last reader. Resting it for this many steps keeps a weight gradient from
+// holding up the chain of input gradients that it runs beside.
+constexpr int memory_rest = 16;
+
+bool emit_pixels(Lowering& lowering, Tensor tensor) {
+  if (!tensor.is("from_pixels")) return false;
+  Step& step = lowering.plan.add_step("from_pixels", tensor);
+  const Place x = step.read(tensor.input(0)), y = step.write(tensor), factors = pixel_factors(lowering, tensor);
+  const auto count = static_cast<int>(tensor.size()), channels = static_cast<int>(tensor.dim(-1));
+  lowering.define_kernel(step, [=] {
+    return PixelsBody{count, channels, x.data<uint8_t>(), factors.data(), y.data()};
+  });
+  return true;
+}
+
+bool emit_body(Lowering& lowering, Tensor tensor) {
+  return with_body(tensor, [&](auto body, int count) {
+    Step& step = lowering.plan.add_step(tensor.op().name, tensor);
+    const Place first = step.read(tensor.inputs().front()), second = step.read(tensor.inputs().back());
+    lowering.define_kernel(step, [=, result = step.write(tensor)] {
+      return SharedBody<decltype(body)>{count, body, {{first.data(), second.data()}, result.data()}};
+    });
+  });
+}
+
+void emit_formulas(Lowering& lowering, const FormulaGroup& group) {
+  const FormulaStep fused(lowering.plan, group);
+  lowering.define_packed(*fused.step, group.program.size, [=](auto width) {
+    return FormulaBody<width>{fused.program.size / width, fused.program, fused.pointers()};
+  });
+}
+
+}  // namespace
+
+Lowering::Lowering(const Graph& graph, bool fuse, Machine& machine)
+    : plan(graph, memory_rest), fuse(fuse), machine(machine) {
+  const auto emit = [&](Tensor tensor) {
+    const auto emitters = {emit_stem, emit_conv, emit_pool, emit_normalise, emit_sum, emit_pixels, emit_body};
+    return std::ranges::any_of(emitters, [&](auto emitter) { return emitter(*this, tensor); });
+  };
+  plan.build(fuse, emit, [&](const FormulaGroup& group) { emit_formulas(*this, group); });
+}
+
+void Lowering::define(const Step& step, std::function<void()> launch) {
+  launches_.resize(std::max<size_t>(launches_.size(), step.id + 1));
+  launches_[step.id] = std::move(launch);
+}
+
+Place Lowering::table(std::vector<float> values) {
+  const size_t bytes = values.size() * sizeof(float);
+  return {&tables.emplace_back(Table{{.bytes = bytes}, std::move(values)}).buffer};
+}
+
+int Lowering::pack_width(const Step& step, int run) { return run % 4 == 0 && is_aligned(step) ? 4 : 1; }
+
+std::function<SumLayout()> Lowering::divide_sum(Step& step, SumLayout layout) {
+  // Enough blocks to fill a large GPU, so long as each thread has a few rows.
+  constexpr int enough_blocks = 512;
+  constexpr int least_rows = 4;
+  const int rows_abreast = SumLayout::threads / layout.strip_width();
+  layout.slices = std::max(std::min(layout.rows / (rows_abreast * least_rows), enough_blocks / layout.strips()), 1);
+  Place partial, arrivals;
+  if (layout.slices > 1) {
+    partial = step.scratch(sizeof(PackPair<4>) * layout.strips() * layout.slices * layout.strip_width());
+    arrivals = table(std::vector<float>(layout.strips()));
+  }
+  return [=] {
+    return SumLayout{layout.groups, layout.rows,    layout.columns,
+                     layout.slices, partial.data(), arrivals.data<unsigned>()};
+  };
+}
+
+bool is_aligned(const Step& step) {
+  const auto aligned = [](Place place) { return place.offset % sizeof(Pack<4>) == 0; };
+  return std::ranges::all_of(step.reads, aligned) && std::ranges::all_of(step.writes, aligned);
+}
+
+Place pixel_factors(Lowering& lowering, Tensor from_pixels) {
+  std::vector<float> factors;
+  for (const char* key : {"scale", "offset"})
+    std::ranges::copy(from_pixels.attributes().reals(key), std::back_inserter(factors));
+  return lowering.table(std::move(factors));
+}
+
+}  // namespace tercel::cuda

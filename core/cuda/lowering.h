@@ -1,0 +1,103 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "core/cuda/kernels/kernel.h"
+#include "core/plan/plan.h"
+
+// Turns tensors into GPU steps. Nothing here calls CUDA, so the tests can run the same steps on the host.
+
+namespace tercel::cuda {
+
+// A convolution or one of its gradients, as cuDNN or cuBLAS does it. `a` and `b` are the op's inputs.
+struct LibraryCall {
+  std::string library;
+  size_t workspace_bytes = 0;
+  std::function<void(const float* a, const float* b, float* result, void* workspace)> run;
+};
+
+struct MachineTraits {
+  int multiprocessors;
+  int shared_bytes;  // of one multiprocessor
+  bool tf32;         // it has tensor cores for that, and may use them
+};
+
+// Where steps run.
+class Machine {
+ public:
+  virtual ~Machine() = default;
+
+  virtual MachineTraits traits() const = 0;
+  virtual void launch(const Kernel& kernel) = 0;
+  // Empty if no library takes it. `alignment` is in bytes, and holds for all three tensors.
+  virtual std::optional<LibraryCall> find_convolution(Tensor conv, int alignment) = 0;
+};
+
+// Memory that outlives a run, and what it must hold before the first.
+struct Table {
+  Buffer buffer;
+  std::vector<float> values;
+};
+
+// A plan, and for each of its steps the call that starts it.
+class Lowering {
+ public:
+  Lowering(const Graph& graph, bool fuse, Machine& machine);
+
+  // Pointers are taken from the plan's buffers at this moment.
+  void launch(const Step& step) const { launches_[step.id](); }
+
+  // The rest is for the emitters.
+
+  void define(const Step& step, std::function<void()> launch);
+  // `make()` gives a kernel.
+  template <class Make>
+  void define_kernel(const Step& step, Make make) {
+    define(step, [make, target = &machine] { target->launch(make()); });
+  }
+  // `make(width)` gives a kernel. The width is 4 if that divides `run` and suits every place of the step so far.
+  template <class Make>
+  void define_packed(const Step& step, int run, Make make) {
+    if (pack_width(step, run) == 4) return define_kernel(step, [make] { return make(Width<4>()); });
+    define_kernel(step, [make] { return make(Width<1>()); });
+  }
+  // The same for a sum. `make(width)` gives its body, and `shape(width)` its groups, rows and columns.
+  template <class SumShape, class Make>
+  void define_sum(Step& step, int run, const SumShape& shape, Make make) {
+    const auto layout = divide_sum(step, shape(pack_width(step, run)));
+    define_packed(step, run, [=](auto width) { return Sum<decltype(make(width))>{make(width), layout()}; });
+  }
+  Place table(std::vector<float> values);
+
+  Plan plan;
+  const bool fuse;
+  Machine& machine;
+  std::deque<Table> tables;
+
+ private:
+  template <int width>
+  using Width = std::integral_constant<int, width>;
+
+  static int pack_width(const Step& step, int run);
+  std::function<SumLayout()> divide_sum(Step& step, SumLayout layout);
+
+  std::vector<std::function<void()>> launches_;  // by step id
+};
+
+// Whether every place of the step so far starts on a multiple of 16 bytes. A view need not.
+bool is_aligned(const Step& step);
+
+// Each adds the steps that write `tensor` and returns true, if the tensor is of its kind.
+bool emit_stem(Lowering& lowering, Tensor tensor);
+bool emit_conv(Lowering& lowering, Tensor tensor);
+bool emit_pool(Lowering& lowering, Tensor tensor);
+bool emit_normalise(Lowering& lowering, Tensor tensor);
+bool emit_sum(Lowering& lowering, Tensor tensor);
+
+// Has `step` write `tensor` as the sum of the rows of x, which is [groups, rows, channels].
+void define_row_sum(Lowering& lowering, Step& step, Place x, const Spread& shape, Tensor tensor);
+// A table of the scales of a from_pixels op, then its offsets.
+Place pixel_factors(Lowering& lowering, Tensor from_pixels);
+
+}  // namespace tercel::cuda

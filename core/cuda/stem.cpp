@@ -1,0 +1,120 @@
+// Steps for a StemPattern. One that these kernels do not fit runs as a convolution and a pool.
+
+#include <bit>
+
+#include "core/cuda/lowering.h"
+#include "core/plan/patterns.h"
+
+namespace tercel::cuda {
+namespace {
+
+constexpr int banks = 32;
+
+// A warp reads the patches of all of a pool's taps at once, so each should start in a bank of its own.
+int spread_over_banks(StemTiles tiles) {
+  int best = 0, most_banks = 0;
+  for (tiles.row_stride = tiles.row_length(); tiles.row_stride < tiles.row_length() + banks; ++tiles.row_stride) {
+    uint32_t used = 0;
+    for (int tap = 0; tap < tiles.pool.taps(); ++tap)
+      used |= 1U << tiles.patch(tap / tiles.pool.width.size, tap % tiles.pool.width.size) % banks;
+    if (std::popcount(used) <= most_banks) continue;
+    most_banks = std::popcount(used);
+    best = tiles.row_stride;
+  }
+  return best;
+}
+
+// The shape of tile that covers the image with the fewest.
+template <class Body>
+std::optional<StemTiles> choose_tiles(const StemPattern& match) {
+  StemTiles tiles{window_of(match.conv), window_of(match.pool)};
+  if (tiles.conv.out_channels % 4 != 0) return std::nullopt;
+  std::optional<StemTiles> best;
+  for (tiles.height = 1; tiles.height <= tiles.pool.height.out; ++tiles.height) {
+    for (tiles.width = 1; tiles.width <= tiles.pool.width.out; ++tiles.width) {
+      if (tiles.conv_rows() * tiles.conv_columns() > StemTiles::max_conv_pixels) break;
+      tiles.row_stride = spread_over_banks(tiles);
+      if (Body{.tiles = tiles}.shared_bytes() > most_shared_bytes) break;
+      if (!best || tiles.count() < best->count()) best = tiles;
+    }
+  }
+  return best;
+}
+
+// Blocks stay for many tiles. There are as many as a GPU holds at once, or a few less if that shares the tiles evenly.
+template <class Body>
+int count_blocks(const Lowering& lowering, const StemTiles& tiles) {
+  constexpr int reserved_bytes = 1 << 10;
+  const MachineTraits traits = lowering.machine.traits();
+  const int fit = traits.shared_bytes / (Body{.tiles = tiles}.shared_bytes() + reserved_bytes);
+  const int per_slab = divide_up(traits.multiprocessors * std::clamp(fit, 1, Body::resident_blocks), tiles.slabs());
+  return divide_up(tiles.count(), divide_up(tiles.count(), per_slab)) * tiles.slabs();
+}
+
+auto read_image(Lowering& lowering, Step& step, Tensor image, const StemTiles& tiles) {
+  const bool as_bytes = image.is("from_pixels");
+  const Place bytes = step.read(as_bytes ? image.input(0) : Tensor());
+  const Place factors = as_bytes ? pixel_factors(lowering, image) : Place();
+  const Place floats = step.read(as_bytes ? Tensor() : image);
+  return [=] {
+    StemTiles bound = tiles;
+    bound.bytes = bytes.data<uint8_t>();
+    bound.factors = factors.data();
+    bound.floats = floats.data();
+    return bound;
+  };
+}
+
+bool starts_a_pack(Lowering& lowering, Tensor tensor) {
+  return !tensor || lowering.plan.place(tensor).offset % sizeof(Pack<4>) == 0;
+}
+
+template <class Body>
+bool emit_forward(Lowering& lowering, const StemPattern& match, const PoolPattern& results) {
+  const std::optional<StemTiles> tiles = choose_tiles<Body>(match);
+  if (!tiles || !starts_a_pack(lowering, match.bias)) return false;
+  Step& step = lowering.plan.add_step("stem", results.values ? results.values : results.taps);
+  step.multiply_adds = tiles->conv.multiply_adds();
+  const auto image = read_image(lowering, step, match.image, *tiles);
+  const Place weights = step.read(match.conv.input(1)), bias = step.read(match.bias);
+  const Place values = step.write(results.values), taps = step.write(results.taps);
+  lowering.define_kernel(step, [=, blocks = count_blocks<Body>(lowering, *tiles)] {
+    return Body{blocks, image(), weights.data(), bias.data(), values.data(), taps.data<uint8_t>()};
+  });
+  return true;
+}
+
+bool emit_backward(Lowering& lowering, const StemPattern& match) {
+  const std::optional<StemTiles> tiles = choose_tiles<StemWeightGradBody>(match);
+  if (!tiles || !starts_a_pack(lowering, match.pool.input(0))) return false;
+  Step& step = lowering.plan.add_step("stem_weight_grad", match.conv);
+  step.multiply_adds = match.pool.input(0).size() * tiles->filter_size();
+  const auto image = read_image(lowering, step, match.image, *tiles);
+  const Place dy = step.read(match.pool.input(0)), taps = step.read(match.pool.input(1));
+  const int blocks = count_blocks<StemWeightGradBody>(lowering, *tiles);
+  const Spread parts{1, blocks / tiles->slabs(), static_cast<int>(match.conv.size())};
+  const Place partial = step.produce(parts.repeat * match.conv.type().bytes());
+  lowering.define_kernel(step, [=] {
+    return StemWeightGradBody{blocks, image(), dy.data(), taps.data<uint8_t>(), partial.data()};
+  });
+
+  Step& merge = lowering.plan.add_step("merge", match.conv);
+  define_row_sum(lowering, merge, merge.read(partial), parts, match.conv);
+  return true;
+}
+
+}  // namespace
+
+bool emit_stem(Lowering& lowering, Tensor tensor) {
+  if (!lowering.fuse) return false;
+  const Uses& uses = lowering.plan.uses();
+  if (const auto backward = match_stem_weight_grad(tensor, uses)) return emit_backward(lowering, *backward);
+  const std::optional<PoolPattern> pool = match_pool(tensor, uses);
+  if (!pool) return false;
+  const std::optional<StemPattern> forward = match_stem(*pool, uses);
+  if (!forward) return false;
+  const bool tf32 = lowering.machine.traits().tf32 && forward->image.is("from_pixels");
+  return (tf32 ? emit_forward<StemBody<true>> : emit_forward<StemBody<false>>)(lowering, *forward, *pool);
+}
+
+}  // namespace tercel::cuda
