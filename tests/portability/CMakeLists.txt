@@ -6,7 +6,6 @@ project(TercelPortability LANGUAGES C CXX)
 
 option(TERCEL_TESTS "Build core's tests too" OFF)
 set(TERCEL_WERROR ON)
-set(CMAKE_CUDA_COMPILER NOTFOUND)
 get_filename_component(PROJECT_SOURCE_DIR ../.. ABSOLUTE)
 list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_SOURCE_DIR})
 
