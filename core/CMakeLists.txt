@@ -11,7 +11,7 @@ tercel_part(core
     io/graph_json.cpp io/model.cpp io/safetensors.cpp
     plan/formula_group.cpp plan/memory_plan.cpp plan/patterns.cpp plan/plan.cpp
     cpu/conv.cpp cpu/elementwise.cpp cpu/executable.cpp cpu/isa.cpp cpu/patches.cpp cpu/pool.cpp cpu/rows.cpp
-    cpu/stem.cpp
+    cpu/stem.cpp cpu/task_list.cpp
     cuda/back_end.cpp
     device_check.cpp program.cpp
   USES fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX

@@ -1,32 +1,11 @@
 #include "core/cpu/executable.h"
 
-#include <omp.h>
-
-#include <span>
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#endif
-
 #include "core/base/threads.h"
 #include "core/cpu/isa.h"
-#include "core/cpu/lowering.h"
+#include "core/cpu/task_list.h"
 
 namespace tercel::cpu {
 namespace {
-
-// Optimiser moments decay into denormal numbers, on which many x86 cores are a hundred times slower.
-class FlushDenormals {
-#ifdef __x86_64__
- public:
-  FlushDenormals() { _mm_setcsr(saved_ | 0x8040); }
-  FlushDenormals(const FlushDenormals&) = delete;
-  FlushDenormals& operator=(const FlushDenormals&) = delete;
-  ~FlushDenormals() { _mm_setcsr(saved_); }
-
- private:
-  unsigned saved_ = _mm_getcsr();
-#endif
-};
 
 class CpuExecutable final : public Executable {
  public:
@@ -40,8 +19,7 @@ class CpuExecutable final : public Executable {
     };
     plan_.build(options.fuse, emit, [&](const FormulaGroup& group) { emit_formulas(lowering, group); });
     for (const Step* step : plan_.order()) {
-      team_ = std::max(team_, lowering.tasks[step->id].workers);
-      (step->phase == Phase::prepare ? preparation_ : tasks_).push_back(std::move(lowering.tasks[step->id]));
+      (step->phase == Phase::prepare ? preparation_ : tasks_).add(std::move(lowering.tasks[step->id]));
     }
     place_buffers();
     for (const Tensor input : graph.inputs()) inputs_.push_back({input.type(), plan_.place(input).data()});
@@ -69,7 +47,7 @@ class CpuExecutable final : public Executable {
     store_.synchronise();
     Trace trace;
     for (size_t i = 0; i < plan_.order().size(); ++i) {
-      run_tasks({i < preparation_.size() ? &preparation_[i] : &tasks_[i - preparation_.size()], 1}, nullptr);
+      i < preparation_.size() ? preparation_.run_one(i) : tasks_.run_one(i - preparation_.size());
       for (const Tensor result : plan_.order()[i]->results) {
         if (!result.is_variable()) trace[result.id()] = Array(View{result.type(), plan_.place(result).data()});
       }
@@ -91,41 +69,20 @@ class CpuExecutable final : public Executable {
 
   void run(double* clock) {
     store_.synchronise();
-    if (prepared_version_ != store_.version()) run_tasks(preparation_, nullptr);
-    run_tasks(tasks_, clock);
+    if (prepared_version_ != store_.version()) preparation_.run();
+    tasks_.run(clock);
     if (!plan_.graph().assignments().empty()) store_.changed();
     prepared_version_ = store_.version();
   }
 
-  void run_tasks(std::span<const Task> tasks, double* clock) const {
-    // Even a region of one thread would allocate a team.
-    if (team_ == 1) return run_as(0, 1, tasks, clock);
-#pragma omp parallel num_threads(team_)
-    run_as(omp_get_thread_num(), omp_get_num_threads(), tasks, clock);
-  }
-
-  // OpenMP may grant fewer threads than were asked for; then each acts as several workers, with the same result.
-  static void run_as(int thread, int threads, std::span<const Task> tasks, double* clock) {
-    [[maybe_unused]] const FlushDenormals flush;
-    for (size_t i = 0; i < tasks.size(); ++i) {
-      if (clock && thread == 0) clock[i] = omp_get_wtime();
-      const Task& task = tasks[i];
-      for (int worker = thread; worker < task.workers; worker += threads) task.work({worker, task.workers});
-      const bool stays_on_one = task.workers == 1 && (i + 1 == tasks.size() || tasks[i + 1].workers == 1);
-      if (threads > 1 && !stays_on_one) {
-#pragma omp barrier
-      }
-    }
-    if (clock && thread == 0) clock[tasks.size()] = omp_get_wtime();
-  }
-
+  TaskList preparation_, tasks_;
   Plan plan_;
   Store& store_;
   const Kernels& kernels_;
   Memory arena_;
-  std::vector<Task> preparation_, tasks_;
+
   std::vector<View> inputs_, outputs_;
-  int team_ = 1;
+
   uint64_t prepared_version_ = 0;
 };
 

@@ -1,0 +1,93 @@
+#include "core/cpu/task_list.h"
+
+#include <omp.h>
+
+#include <thread>
+#include <utility>
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
+namespace tercel::cpu {
+namespace {
+
+// Optimiser moments decay into denormal numbers, on which many x86 cores are a hundred times slower.
+class FlushDenormals {
+#ifdef __x86_64__
+ public:
+  FlushDenormals() { _mm_setcsr(saved_ | 0x8040); }
+  FlushDenormals(const FlushDenormals&) = delete;
+  FlushDenormals& operator=(const FlushDenormals&) = delete;
+  ~FlushDenormals() { _mm_setcsr(saved_); }
+
+ private:
+  unsigned saved_ = _mm_getcsr();
+#endif
+};
+
+}  // namespace
+
+void TaskList::add(Task task) {
+  const int workers = task.workers;
+  entries_.push_back({std::move(task), shares_, std::make_unique<Counter[]>(workers)});
+  shares_ += workers;
+  team_ = std::max(team_, workers);
+}
+
+void TaskList::run(double* clock) {
+  ++run_;
+  done_.value = 0;
+  // Even a region of one thread would allocate a team.
+  if (team_ == 1) {
+    run_as(0, clock);
+  } else {
+#pragma omp parallel num_threads(team_)
+    run_as(omp_get_thread_num(), clock);
+  }
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void TaskList::run_one(size_t index) const {
+  [[maybe_unused]] const FlushDenormals flush;
+  const Task& task = entries_[index].task;
+  for (int share = 0; share < task.workers; ++share) task.work({share, task.workers});
+}
+
+void TaskList::run_as(int thread, double* clock) {
+  [[maybe_unused]] const FlushDenormals flush;
+  for (const Entry& entry : entries_) {
+    const int workers = entry.task.workers;
+    if (thread >= workers) continue;
+    wait_for(entry.shares_before);
+    if (clock && thread == 0) *clock++ = omp_get_wtime();
+    for (int i = 0; i < workers; ++i) do_share(entry, (thread + i) % workers);
+  }
+  wait_for(shares_);
+  if (clock && thread == 0) *clock = omp_get_wtime();
+}
+
+void TaskList::do_share(const Entry& entry, int share) {
+  std::atomic<uint64_t>& claim = entry.claimed_in[share].value;
+  if (claim.load(std::memory_order_relaxed) == run_ || claim.exchange(run_) == run_) return;
+  try {
+    entry.task.work({share, entry.task.workers});
+  } catch (...) {
+#pragma omp critical
+    if (!failure_) failure_ = std::current_exception();
+  }
+  done_.value.fetch_add(1, std::memory_order_release);
+}
+
+void TaskList::wait_for(uint64_t shares) const {
+  // Some microseconds: longer than a balanced task leaves a thread waiting.
+  constexpr int patient_spins = 20'000;
+  for (int spins = 0; done_.value.load(std::memory_order_acquire) < shares;) {
+    if (spins < patient_spins) {
+      ++spins;
+    } else {
+      std::this_thread::yield();
+    }
+  }
+}
+
+}  // namespace tercel::cpu
