@@ -54,6 +54,4 @@ Evaluation evaluate_model(Predictor& predictor, const CachedDataset& data, Subse
   return evaluation;
 }
 
-std::string fingerprint_text(const CachedDataset& data) { return fmt::format("{:016x}", data.fingerprint()); }
-
 }  // namespace tercel

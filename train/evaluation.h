@@ -27,7 +27,4 @@ Predictor evaluation_predictor(const Model& model, const Hardware& hardware, int
 
 Evaluation evaluate_model(Predictor& predictor, const CachedDataset& data, Subset subset, int threads);
 
-// What a model knows its training data by.
-std::string fingerprint_text(const CachedDataset& data);
-
 }  // namespace tercel

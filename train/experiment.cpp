@@ -80,9 +80,19 @@ std::vector<std::string> copy_weights(const Model& source, const Model& model) {
   Store& from = *source.graph.store();
   std::vector<std::string> fresh;
   bool copied = false;
+  // A head of the same shape may mean something else.
+  const auto of_another_head = [&](const std::string& name) {
+    return std::ranges::any_of(model.heads, [&](const Head& head) {
+      const auto same = [&](const Head& other) {
+        return other.name == head.name && other.type == head.type && other.columns() == head.columns();
+      };
+      return name.starts_with("head." + head.name + ".") && std::ranges::none_of(source.heads, same);
+    });
+  };
   for (const Tensor variable : model.graph.tensors()) {
     if (!variable.is_variable()) continue;
-    if (from.has(variable.name()) && from.get(variable.name()).type() == variable.type()) {
+    if (from.has(variable.name()) && from.get(variable.name()).type() == variable.type() &&
+        !of_another_head(variable.name())) {
       model.graph.store()->set(variable.name(), from.get(variable.name()));
       // A head's bias may fit by chance where nothing else does.
       copied |= variable.rank() > 1;

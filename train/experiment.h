@@ -36,8 +36,8 @@ struct Experiment {
   Model build_model() const;
 };
 
-// Copies the variables of `source` that `model` has too, in the same shape, and returns the names of the model's other
-// variables. It is an error if there are none to copy.
+// Copies the variables of `source` that `model` has too, in the same shape and meaning, and returns the names of the
+// model's other variables. It is an error if there are none to copy.
 std::vector<std::string> copy_weights(const Model& source, const Model& model);
 
 }  // namespace tercel

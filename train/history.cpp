@@ -15,8 +15,11 @@ double number(const Json& json) { return json.is_null() ? std::nan("") : json.ge
 }  // namespace
 
 size_t History::best_epoch() const {
-  if (std::isnan(epochs.back().validation_loss)) return epochs.size() - 1;
-  return std::ranges::min_element(epochs, {}, &EpochRecord::validation_loss) - epochs.begin();
+  size_t best = epochs.size() - 1;
+  for (size_t i = best; i-- > 0;) {
+    if (epochs[i].can_be_best && epochs[i].validation_loss <= epochs[best].validation_loss) best = i;
+  }
+  return best;
 }
 
 std::string History::to_json() const {
@@ -27,18 +30,20 @@ std::string History::to_json() const {
     list.push_back({{"learning_rate", epoch.learning_rate},
                     {"train_loss", epoch.train_loss},
                     {"validation_loss", epoch.validation_loss},
+                    {"can_be_best", epoch.can_be_best},
                     {"metrics", metrics}});
   }
-  return json_text({{"step", step}, {"loss_sum", loss_sum}, {"epochs", list}});
+  return json_text({{"step", step}, {"data_fingerprint", data_fingerprint}, {"loss_sum", loss_sum}, {"epochs", list}});
 }
 
 History History::from_json(std::string_view text) {
   const Json json = parse_json(text);
   try {
-    History history{json.at("step").get<int64_t>(), number(json.at("loss_sum"))};
+    History history{json.at("step").get<int64_t>(), json.at("data_fingerprint").get<uint64_t>(),
+                    number(json.at("loss_sum"))};
     for (const Json& epoch : json.at("epochs")) {
       EpochRecord record{number(epoch.at("learning_rate")), number(epoch.at("train_loss")),
-                         number(epoch.at("validation_loss"))};
+                         number(epoch.at("validation_loss")), epoch.at("can_be_best").get<bool>()};
       for (const auto& item : epoch.at("metrics").items()) record.metrics.push_back({item.key(), number(item.value())});
       history.epochs.push_back(std::move(record));
     }

@@ -17,7 +17,7 @@ constexpr const char* history_key = "history";
 // The data is compared by its fingerprint instead of its path.
 bool may_change_on_resume(const std::string& key) {
   return std::ranges::any_of(
-      std::array{"/train/epochs", "/train/patience", "/train/keep", "/train/init", "/data/path", "/data/cache_mb"},
+      std::array{"/train/epochs", "/train/patience", "/train/keep", "/data/path", "/data/cache_mb"},
       [&](const char* free) { return key.starts_with(free); });
 }
 
@@ -58,18 +58,30 @@ RunFolder::~RunFolder() {
 }
 
 void RunFolder::check_contents(const Config& config, bool resume) const {
-  if (fs::exists(config_file()) && fs::exists(last_checkpoint().parent_path())) {
+  if (fs::exists(config_file()) && fs::exists(last_checkpoint())) {
     if (!resume)
       throw InputError("{}: a run is here already; continue it with --resume, or choose another --out", path_.string());
     return check_same_config(config_file(), config);
   }
-  for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
-    const bool ours = entry.path().filename().string().starts_with('.') ||
-                      (entry.path() == last_checkpoint().parent_path() && fs::is_empty(entry));
+  // A run that ended before its first checkpoint left nothing worth keeping.
+  const fs::path checkpoints = last_checkpoint().parent_path();
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path_)) {
+    const bool ours = entry.path().filename().string().starts_with('.') || entry.path() == checkpoints ||
+                      (entry.path() == config_file() && fs::exists(checkpoints));
     if (!ours)
       throw InputError("{}: holds other files, such as {}; choose a new or empty folder", path_.string(),
                        entry.path().filename().string());
   }
+}
+
+void RunFolder::begin(const Config& config) const {
+  fs::create_directory(last_checkpoint().parent_path());
+  write_file(config_file(), config.text());
+}
+
+void RunFolder::set_result_aside() const {
+  if (fs::exists(model_file())) fs::rename(model_file(), last_checkpoint().parent_path() / "previous.tercel");
+  fs::remove(report_file());
 }
 
 void RunFolder::save_last(const Model& model, const History& history) const {
@@ -82,9 +94,6 @@ History RunFolder::load_last(const Model& model) const {
   const Model saved = load_model(last_checkpoint(), &extra);
   return at_place(last_checkpoint().string(), [&] {
     if (!extra.metadata.contains(history_key)) throw InputError("it is a model, and not a checkpoint");
-    if (saved.data_fingerprint != model.data_fingerprint) {
-      throw InputError("cannot resume: the data has changed since; to start anew from these weights, use --init");
-    }
     for (const auto& [name, array] : saved.graph.store()->arrays()) model.graph.store()->set(name, array);
     return History::from_json(extra.metadata.at(history_key));
   });

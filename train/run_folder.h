@@ -27,6 +27,9 @@ class RunFolder {
   fs::path model_file() const { return path_ / run_model_file; }
   fs::path report_file() const { return path_ / "report.html"; }
 
+  void begin(const Config& config) const;
+  // A finished run that goes on must not pass its old model off as its result.
+  void set_result_aside() const;
   // With the optimiser's state, which is whatever else the model's store holds.
   void save_last(const Model& model, const History& history) const;
   // Into the model's store.

@@ -1,6 +1,7 @@
 #include "train/task.h"
 
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include <set>
 #include <utility>
 
@@ -83,7 +84,8 @@ std::vector<LabelSpec> Task::labels() const {
   return specs;
 }
 
-void Task::adopt(const Dataset& dataset) {
+std::vector<std::string> Task::adopt(const Dataset& dataset, int epochs) {
+  Names notes;
   const std::vector<LabelSummary> found = summarise_labels(dataset, Subset::train);
   auto first = found.begin();
   for (Head& head : heads) {
@@ -92,14 +94,38 @@ void Task::adopt(const Dataset& dataset) {
     head.classes = mine[0].label.classes;
     head.trained = std::ranges::any_of(mine, &LabelSummary::count);
     const auto lacking = std::ranges::find(mine, 0, &LabelSummary::count);
-    if (head.trained && lacking != mine.end())
+    const bool has_no_width = head.columns().empty();
+    if ((head.trained || has_no_width) && lacking != mine.end())
       throw InputError("no training sample has the label '{}', which the head '{}' needs", lacking->label.name,
                        head.name);
     if (head.type == Head::Type::classes && head.classes.size() < 2) {
       throw InputError("the head '{}' needs at least two classes, and the data has {}", head.name, head.classes.size());
     }
+    for (const std::string& name : head.classes) {
+      if (parse_json(json_text(name)) != name)
+        throw InputError("the class {} is not UTF-8; rename it", json_text(name));
+    }
+    if (!head.trained)
+      notes.push_back("the data has no labels for '" + head.name +
+                      "': that head stays untrained, and the model will not report it");
   }
   if (std::ranges::none_of(heads, &Head::trained)) throw InputError("the data has no training samples");
+
+  bool one_leads = false;
+  for (size_t i = 0; i < heads.size(); ++i) one_leads |= heads[i].trained && losses[i].ramp_epoch == 0;
+  for (size_t i = 0; i < heads.size(); ++i) {
+    const bool can_wait = heads[i].trained && one_leads && losses[i].ramp_epoch + 1 < epochs;
+    if (can_wait || std::exchange(losses[i].ramp_epoch, 0) == 0 || !heads[i].trained) continue;
+    notes.push_back(
+        fmt::format("'{}' learns from the start, since {}", heads[i].name,
+                    one_leads ? "the run is shorter than its ramp_epoch" : "it has no other head to wait for"));
+  }
+  return notes;
+}
+
+int Task::first_full_epoch() const {
+  const int latest = std::ranges::max(losses, {}, &HeadLoss::ramp_epoch).ramp_epoch;
+  return latest == 0 ? 0 : latest + 1;
 }
 
 void Task::add_outputs(const std::vector<Tensor>& values) const {
@@ -114,10 +140,6 @@ void Task::add_outputs(const std::vector<Tensor>& values) const {
 
 Tensor Task::add_loss(Graph graph, int batch, Schedules& schedules) const {
   const Tensor all_labels = graph.input(labels_input, {any_batch, std::ssize(labels())});
-  // With no other head to wait for, a ramp would only leave the weight decay to wear the network down.
-  bool one_leads = false;
-  for (size_t i = 0; i < heads.size(); ++i) one_leads |= heads[i].trained && losses[i].ramp_epoch == 0;
-
   Tensor total;
   int64_t column = 0;
   for (size_t i = 0; i < heads.size(); ++i) {
@@ -133,7 +155,7 @@ Tensor Task::add_loss(Graph graph, int batch, Schedules& schedules) const {
     Tensor loss = options.hardest ? mean_of_hardest(each, schedules.add(graph, "hardest." + head.name, kept))
                                   : mean_over_labelled(each, labels);
     if (options.weight != 1) loss = loss * options.weight;
-    if (options.ramp_epoch > 0 && one_leads) {
+    if (options.ramp_epoch > 0) {
       loss = loss * schedules.add(graph, "ramp." + head.name,
                                   [=](const Progress& at) { return ramp(at.epoch(), options.ramp_epoch); });
     }

@@ -30,8 +30,11 @@ struct Task {
 
   // The columns that the data must give: each head's labels in turn.
   std::vector<LabelSpec> labels() const;
-  // Takes the classes that were found in the data, and marks the heads that it has no labels for.
-  void adopt(const Dataset& dataset);
+  // Takes the classes that were found in the data, marks the heads that it has no labels for, and drops the ramps that
+  // would leave a head unlearnt. Returns what the user should be told.
+  std::vector<std::string> adopt(const Dataset& dataset, int epochs);
+  // The first epoch in which every head learns.
+  int first_full_epoch() const;
 
   // From each head's values to its output: a sigmoid, a softmax, or nothing.
   void add_outputs(const std::vector<Tensor>& values) const;

@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "data/loader/loader.h"
+#include "train/held_out.h"
 #include "train/run_report.h"
 
 namespace tercel {
@@ -19,7 +20,7 @@ constexpr auto save_interval = std::chrono::minutes(2);
 
 Model starting_model(const Experiment& experiment, const CachedDataset& data) {
   Model model = experiment.build_model();
-  model.data_fingerprint = fingerprint_text(data);
+  model.trained_on = data_fingerprints(experiment.data.paths, data.dataset().labels);
   model.validation_fraction = experiment.data.validation;
   return model;
 }
@@ -53,20 +54,44 @@ class Trainer {
   bool validates() const { return !data_.dataset().validation.empty(); }
 
   void start() {
+    history_.data_fingerprint = data_.fingerprint();
     if (fs::exists(folder_.last_checkpoint())) {
-      history_ = folder_.load_last(model_);
-      if (history_.step > progress().total_steps())
-        throw InputError("train.epochs: the run is past epoch {} already", options_.epochs);
-      observer_.on_note(fmt::format("resuming at step {} of {}", history_.step, progress().total_steps()));
+      resume();
     } else if (!options_.init.empty()) {
-      const Model source = load_model(options_.init);
-      const std::vector<std::string> fresh =
-          at_place(options_.init.string(), [&] { return copy_weights(source, model_); });
-      observer_.on_note("starting from " + options_.init.string() +
-                        (fresh.empty() ? "" : ", which has no match for " + join(fresh)));
+      initialise_from(options_.init);
     }
-    fs::create_directory(folder_.last_checkpoint().parent_path());
-    write_file(folder_.config_file(), experiment_.config.text());
+    folder_.begin(experiment_.config);
+  }
+
+  void resume() {
+    history_ = folder_.load_last(model_);
+    if (history_.data_fingerprint != data_.fingerprint()) {
+      throw InputError("{}: cannot resume: the data has changed since; to start anew from these weights, use --init",
+                       folder_.last_checkpoint().string());
+    }
+    if (history_.step > progress().total_steps())
+      throw InputError("train.epochs: the run is past epoch {} already", options_.epochs);
+    observer_.on_note(fmt::format("resuming at step {} of {}", history_.step, progress().total_steps()));
+    const bool at_epoch_end =
+        history_.step > 0 && history_.step == std::ssize(history_.epochs) * loader_.steps_per_epoch();
+    if (at_epoch_end) write_epoch_files();
+    if (!finished()) folder_.set_result_aside();
+  }
+
+  void initialise_from(const fs::path& file) {
+    const Model source = load_model(file);
+    const std::vector<std::string> fresh = at_place(file.string(), [&] { return copy_weights(source, model_); });
+    observer_.on_note("starting from " + file.string() +
+                      (fresh.empty() ? "" : ", which has no match for " + join(fresh)));
+    if (source.preprocessing != model_.preprocessing)
+      observer_.on_note("those weights were trained on another input: " + source.preprocessing);
+  }
+
+  // These follow from the last checkpoint, so they come after it, and resuming writes them again.
+  void write_epoch_files() const {
+    if (history_.best_epoch() + 1 == history_.epochs.size())
+      write_file(folder_.best_checkpoint(), encode_model(model_));
+    write_file(folder_.metrics_file(), history_.to_csv());
   }
 
   bool finished() const {
@@ -145,12 +170,10 @@ class Trainer {
           record.metrics.push_back({result.head.name + "." + metric.name, metric.value});
       }
     }
+    record.can_be_best = std::ssize(history_.epochs) >= experiment_.task.first_full_epoch();
     history_.epochs.push_back(record);
-    // The last checkpoint goes last: a run killed before it does this epoch again, and writes the same files.
-    if (history_.best_epoch() + 1 == history_.epochs.size())
-      write_file(folder_.best_checkpoint(), encode_model(model_));
-    write_file(folder_.metrics_file(), history_.to_csv());
     save();
+    write_epoch_files();
     observer_.on_epoch(progress(), record);
   }
 
@@ -191,12 +214,7 @@ class Trainer {
 
 TrainingResult train(Experiment experiment, const CachedDataset& data, const RunFolder& folder,
                      const Hardware& hardware, TrainingObserver& observer) {
-  experiment.task.adopt(data.dataset());
-  for (const Head& head : experiment.task.heads) {
-    if (!head.trained)
-      observer.on_note(fmt::format(
-          "the data has no labels for '{}': that head stays untrained, and the model will not report it", head.name));
-  }
+  for (const std::string& note : experiment.task.adopt(data.dataset(), experiment.train.epochs)) observer.on_note(note);
   return Trainer(experiment, data, folder, hardware, observer).run();
 }
 

@@ -14,6 +14,7 @@ struct Config::Document {
   Json root;
   std::string origin;
   fs::path folder;
+  std::vector<std::string> assigned;                           // the pointers that `set` was given
   std::map<std::string, std::vector<std::string>> known_keys;  // by the pointer of their object
 };
 
@@ -82,6 +83,7 @@ void Config::set(const std::string& assignment) {
   std::string pointer = "/" + assignment.substr(0, equals);
   std::replace(pointer.begin(), pointer.end(), '.', '/');
   const std::string value = assignment.substr(equals + 1);
+  document_->assigned.push_back(pointer + "/");
   try {
     object()[Json::json_pointer(pointer)] = Json::accept(value) ? parse_json(value) : Json(value);
   } catch (const Json::exception&) {
@@ -141,8 +143,11 @@ int Config::choice(const std::string& key, const Strings& names) const {
 }
 
 std::vector<fs::path> Config::paths(const std::string& key) const {
+  const bool assigned = std::ranges::any_of(
+      document_->assigned, [&](const std::string& pointer) { return (pointer_to(key) + "/").starts_with(pointer); });
+  const fs::path base = assigned ? fs::current_path() : document_->folder;
   std::vector<fs::path> paths;
-  for (const std::string& path : get(key, Strings{})) paths.push_back((document_->folder / path).lexically_normal());
+  for (const std::string& path : get(key, Strings{})) paths.push_back((base / path).lexically_normal());
   return paths;
 }
 

@@ -38,7 +38,7 @@ class Config {
   T require(const std::string& key, Range range = {}) const;
   // The position of the value among `names`; the first is the default.
   int choice(const std::string& key, const std::vector<std::string>& names) const;
-  // Absolute paths, taken as relative to the config's file.
+  // Absolute paths, taken as relative to the config's file, or to the working folder if `set` gave them.
   std::vector<fs::path> paths(const std::string& key) const;
   template <class T>
   void put(const std::string& key, const T& value);

@@ -48,6 +48,9 @@ void write_file(const fs::path& path, std::string_view bytes) {
     fs::remove(partial, error);
     throw Error("{}: cannot write: {}", path.string(), reason);
   }
+  // So that the rename outlasts a power cut. Some file systems cannot flush a folder, and the file is whole either way.
+  const File folder(std::fopen(fs::absolute(path).parent_path().c_str(), "rbe"));
+  if (folder) fsync(fileno(folder.get()));
 }
 
 }  // namespace tercel

@@ -12,7 +12,10 @@ std::vector<Tensor> grad(Tensor loss, const std::vector<Tensor>& by) {
 
   // Only what lies between `by` and the loss is differentiated, so an image or a frozen layer costs nothing.
   std::vector<bool> wanted(forward.size());
-  for (const Tensor tensor : by) wanted.at(tensor.id()) = true;
+  for (const Tensor tensor : by) {
+    graph.expect_own(tensor);
+    wanted[tensor.id()] = true;
+  }
   for (const Tensor tensor : forward) {
     for (const Tensor input : tensor.inputs()) {
       if (wanted[input.id()]) wanted[tensor.id()] = true;

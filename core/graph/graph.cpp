@@ -152,6 +152,12 @@ void Graph::assign(Tensor variable, Tensor value) {
   data_->assignments.push_back({variable, value});
 }
 
+Tensor Graph::assigned(Tensor variable) const {
+  const auto found =
+      std::ranges::find_if(assignments(), [&](const Assignment& one) { return one.variable.same_as(variable); });
+  return found == assignments().end() ? variable : found->value;
+}
+
 const std::vector<Tensor>& Graph::tensors() const { return data_->tensors; }
 std::vector<Tensor> Graph::inputs() const { return tensors_of_kind(*this, "input"); }
 std::vector<Tensor> Graph::parameters() const { return tensors_of_kind(*this, "parameter"); }

@@ -39,6 +39,9 @@ class Graph {
   // Takes effect at the end of a run: every op reads the value from before it.
   void assign(Tensor variable, Tensor value);
 
+  // What the variable will hold after a run, as things stand.
+  Tensor assigned(Tensor variable) const;
+
   const std::vector<Tensor>& tensors() const;
   std::vector<Tensor> inputs() const;
   std::vector<Tensor> parameters() const;
@@ -53,6 +56,8 @@ class Graph {
   // By id: whether any of `roots` depends on the tensor.
   std::vector<bool> needed_by(const std::vector<Tensor>& roots) const;
 
+  // Refuses a tensor of another graph.
+  void expect_own(Tensor tensor) const;
   // Checks what adding ops one at a time cannot: that it has a result, and that the variables match the store.
   void verify() const;
   // One line per tensor.
@@ -62,7 +67,6 @@ class Graph {
   friend class Tensor;
   explicit Graph(GraphData& data);
   Tensor variable(std::string_view kind, const std::string& name, const Array& initial);
-  void expect_own(Tensor tensor) const;
 
   std::shared_ptr<GraphData> data_;
 };

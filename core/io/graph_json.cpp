@@ -22,6 +22,10 @@ Json graph_to_json(const Graph& graph) {
     Json op{{"op", tensor.op().name}, {"inputs", Json::array()}, {"attributes", Json::object()}};
     for (const Tensor input : tensor.inputs()) op["inputs"].push_back(input.id());
     for (const auto& attribute : tensor.attributes().values()) {
+      const auto* reals = std::get_if<std::vector<double>>(&attribute.second);
+      if (reals && !std::ranges::all_of(*reals, [](double value) { return std::isfinite(value); })) {
+        throw InputError("{}: an infinite or NaN attribute cannot be stored", tensor.op().name);
+      }
       op["attributes"][attribute.first] = std::visit([](const auto& value) { return Json(value); }, attribute.second);
     }
     ops.push_back(std::move(op));

@@ -85,8 +85,7 @@ std::string encode_model(const Model& model, const TensorFile& extra) {
   file.metadata["graph"] = json_text(graph_to_json(graph));
   file.metadata["input"] = model.preprocessing;
   file.metadata["outputs"] = json_text(heads_to_json(model.heads));
-  file.metadata["data"] =
-      json_text({{"fingerprint", model.data_fingerprint}, {"validation", model.validation_fraction}});
+  file.metadata["data"] = json_text({{"fingerprints", model.trained_on}, {"validation", model.validation_fraction}});
   file.metadata["checksum"] = checksum(file);
   return encode_safetensors(file);
 }
@@ -101,7 +100,7 @@ Model decode_model(std::string_view bytes, TensorFile* extra) {
     Model model{.graph = graph_from_json(section("graph"), store), .preprocessing = file.metadata["input"]};
     for (const Json& head : section("outputs")) model.heads.push_back(head_from_json(head, model.graph));
     const Json data = section("data");
-    model.data_fingerprint = data.at("fingerprint");
+    data.at("fingerprints").get_to(model.trained_on);
     model.validation_fraction = data.at("validation");
     if (extra) {
       for (const Tensor tensor : model.graph.tensors()) {

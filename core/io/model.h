@@ -25,6 +25,7 @@ struct Head {
   // What each of its numbers is called.
   const std::vector<std::string>& columns() const { return type == Type::classes ? classes : labels; }
   int64_t width() const { return std::ssize(columns()); }
+
   const std::string& type_name() const { return type_names()[static_cast<size_t>(type)]; }
 };
 
@@ -38,8 +39,8 @@ struct Model {
   Graph graph = Graph();
   std::string preprocessing;  // the config's `input` section, as JSON
   std::vector<Head> heads;
-  // Lets evaluation know the training data again, and keep to the part that was held out.
-  std::string data_fingerprint;
+  // Fingerprints that let evaluation know the training data again, and keep to the part that was held out.
+  std::vector<std::string> trained_on;
   double validation_fraction = 0;
 };
 

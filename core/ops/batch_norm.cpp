@@ -50,8 +50,10 @@ Tensor lower_batch_norm(Tensor y, Mode mode) {
   const Tensor moments = make("moments", {x});
   const double momentum = y.attributes().real("momentum");
   const double unbias = static_cast<double>(count) / static_cast<double>(count - 1);
-  y.graph().assign(mean, mean * (1 - momentum) + row(moments, 0) * momentum);
-  y.graph().assign(variance, variance * (1 - momentum) + row(moments, 1) * (momentum * unbias));
+  // A layer that is used twice takes both updates in turn.
+  Graph graph = y.graph();
+  graph.assign(mean, graph.assigned(mean) * (1 - momentum) + row(moments, 0) * momentum);
+  graph.assign(variance, graph.assigned(variance) * (1 - momentum) + row(moments, 1) * (momentum * unbias));
   return make("normalise", {x, moments, gain, shift}, epsilon_of(y));
 }
 

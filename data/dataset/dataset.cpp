@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include <set>
+
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "data/dataset/layouts.h"
@@ -20,6 +22,18 @@ void drop_unlabelled(std::vector<Sequence>& sequences) {
   std::erase_if(sequences, [](const Sequence& sequence) { return sequence.samples.empty(); });
 }
 
+// Each path is split by itself, so paths that overlap could validate on what they train on.
+void refuse_leaks(const Dataset& dataset) {
+  const auto place = [](const Sample& sample) { return fs::absolute(sample.image).lexically_normal(); };
+  std::set<fs::path> held_out;
+  for (const Sample& sample : dataset.validation) held_out.insert(place(sample));
+  for (const Sample& sample : dataset.train) {
+    if (held_out.contains(place(sample)))
+      throw InputError("{}: two data paths hold this image, and would both train and validate on it",
+                       sample.image.string());
+  }
+}
+
 }  // namespace
 
 size_t Dataset::size(Subset subset) const {
@@ -34,11 +48,6 @@ size_t Dataset::position(Subset subset, size_t index) const {
 const Sample& Dataset::sample(Subset subset, size_t index) const {
   const size_t at = position(subset, index);
   return at < train.size() ? train[at] : validation[at - train.size()];
-}
-
-void Dataset::keep(Subset subset) {
-  if (subset == Subset::train) validation.clear();
-  if (subset == Subset::validation) train.clear();
 }
 
 Dataset read_dataset(const std::vector<fs::path>& paths, std::vector<LabelSpec> labels, double validation_fraction) {
@@ -56,6 +65,7 @@ Dataset read_dataset(const std::vector<fs::path>& paths, std::vector<LabelSpec> 
     split_sequences(std::move(recordings.sequences), validation_fraction, dataset);
     std::ranges::move(recordings.skipped, std::back_inserter(dataset.skipped));
   }
+  if (paths.size() > 1) refuse_leaks(dataset);
   book.finish(dataset);
   return dataset;
 }

@@ -41,8 +41,6 @@ struct Dataset {
   const Sample& sample(Subset subset, size_t index) const;
   // Where that sample stands in Subset::all.
   size_t position(Subset subset, size_t index) const;
-  // Drops the samples outside `subset`, so that nobody decodes them.
-  void keep(Subset subset);
 };
 
 inline constexpr double default_validation_fraction = 0.2;

@@ -10,7 +10,7 @@ namespace {
 Model small_model() {
   Model model{.preprocessing = R"({"size":[2,2]})",
               .heads = {{"turn", Head::Type::classes, {"turn"}, {"left", "<right>"}}},
-              .data_fingerprint = "ab",
+              .trained_on = {"ab"},
               .validation_fraction = 0.25};
   Graph& graph = model.graph;
   const Tensor x = from_pixels(graph.input(image_input, {any_batch, 2, 2, 1}, DType::u8), {1 / 255.0}, {0});

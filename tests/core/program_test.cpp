@@ -140,6 +140,29 @@ TEST(Program, AssignmentsTakeEffectTogetherAtTheEnd) {
   EXPECT_THAT(listed(program.output("before").as()), ElementsAre(5, 6));
 }
 
+TEST(Program, ASharedNormalisationTakesEveryUpdate) {
+  Graph graph;
+  const Tensor one = graph.constant({1}, {1});
+  const Tensor mean = graph.state("mean", Array({1}, {0})), variance = graph.state("variance", Array({1}, {1}));
+  const auto normalised = [&](double value) {
+    return batch_norm(graph.constant({2, 1}, {value, value}), one, one, mean, variance, {.momentum = 0.5});
+  };
+  const Tensor first = normalised(8);
+  graph.output("y", first + normalised(2));
+  compile(graph, {.mode = Mode::training}).run();
+  EXPECT_EQ(graph.store()->get("mean").as()[0], 3);
+}
+
+TEST(Program, AnErrorInAnOpOfYourOwnReachesTheCaller) {
+  register_op({.name = "custom_failure",
+               .inputs = {DType::f32},
+               .infer = [](const Attributes&, const std::vector<Tensor>& inputs) { return inputs[0].type(); },
+               .reference = [](const auto&) { throw InputError("no good"); }});
+  Graph graph;
+  graph.output("y", make("custom_failure", {relu(graph.input("x", {1 << 20}))}));
+  EXPECT_THAT([&] { compile(graph, {.threads = 2}).run(); }, RefusedWith("no good"));
+}
+
 TEST(Program, TheArenaIsReused) {
   Sketch s(1, 1);
   Tensor x = s.input({1, 64, 64, 8});

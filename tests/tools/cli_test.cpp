@@ -67,6 +67,8 @@ TEST_F(Cli, TheExportedFileAlonePredictsWhatEvaluationDid) {
 
   write_stripes(folder / "new", 30, 1);
   EXPECT_EQ(json({"eval", "alone/m.tercel", "--data", "new"})["samples"], 30);
+  EXPECT_EQ(json({"eval", "alone/m.tercel", "--data", "new", "--data", "data", "--size", "46x30"})["samples"], 30 + 20);
+  expect_failure(run({"eval", "alone/m.tercel", "--data", "new", "--size", "32x48"}), 2, {"--size 32x48", "map"});
 }
 
 TEST_F(Cli, ChecksInspectsAndBenches) {
@@ -157,6 +159,8 @@ TEST_F(Cli, BadInputEndsInOneMessage) {
   EXPECT_FALSE(fs::exists(folder / "run"));
   expect_failure(run(training("nan", {"--set", "train.optimiser=sgd", "--set", "train.learning_rate=1e6"})), 1,
                  {"epoch 1, step", "NaN"});
+  EXPECT_EQ(run(training("nan")).status, 0);
+  expect_failure(run({"trian"}), 2, {"did you mean 'train'"});
 
   json({"export", "stripes.json", "--out", "m.tercel"});
   expect_failure(run({"eval", "m.tercel", "--data", "data", "--size", "200x200"}), 2, {"--size 200x200"});

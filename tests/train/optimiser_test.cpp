@@ -52,10 +52,10 @@ TEST(LearningRate, FollowsItsSchedule) {
   EXPECT_DOUBLE_EQ(rate(R"("schedule": "inverse_time", "inverse_time_decay": 0.1)", 30), 0.25);
 }
 
-TEST(Task, DroNetsCollisionLossWaitsOnlyForAHeadThatIsTrained) {
-  const auto loss_at = [](int epoch, bool steering_is_trained) {
+TEST(Task, DroNetsLossFollowsItsRampAndItsMining) {
+  const auto loss_at = [](int epoch) {
     Task task = Task::read(Config::load(fs::path(TERCEL_SOURCE_DIR) / "configs/dronet.json").section("task"));
-    task.heads[0].trained = steering_is_trained;
+
     Graph graph;
     const Tensor zeros = graph.input("zeros", {any_batch, 1});
     task.add_outputs({zeros, zeros});
@@ -70,10 +70,9 @@ TEST(Task, DroNetsCollisionLossWaitsOnlyForAHeadThatIsTrained) {
     program.run();
     return program.output("loss").as()[0] / (4 * std::log(2));
   };
-  EXPECT_EQ(loss_at(10, true), 0);
-  EXPECT_NEAR(loss_at(20, true), (1 - std::exp(-1)) / 32, 1e-6);
-  EXPECT_NEAR(loss_at(61, true), (1 - std::exp(-5.1)) / 15, 1e-6);  // k = round(32 - 27 (1 - 1 / e))
-  EXPECT_NEAR(loss_at(0, false), 1.0 / 32, 1e-6);
+  EXPECT_EQ(loss_at(10), 0);
+  EXPECT_NEAR(loss_at(20), (1 - std::exp(-1)) / 32, 1e-6);
+  EXPECT_NEAR(loss_at(61), (1 - std::exp(-5.1)) / 15, 1e-6);  // k = round(32 - 27 (1 - 1 / e))
 }
 
 }  // namespace

@@ -100,12 +100,51 @@ TEST_F(Trainer, ALossThatTurnsNanLeavesTheLastGoodCheckpoint) {
 
 TEST_F(Trainer, StartsFromTheWeightsThatFit) {
   run("a");
-  run("b", {"train.init=a", "train.learning_rate=0", "train.epochs=1",
+  run("b", {"train.init=" + (folder / "a").string(), "train.learning_rate=0", "train.epochs=1",
             R"(task.heads={"name": "other", "type": "regression", "labels": "steering"})"});
   const Model from = load_model(folder / "a"), to = load_model(folder / "b");
   EXPECT_TRUE(from.graph.store()->get("block2.conv1.weight").bytes() ==
               to.graph.store()->get("block2.conv1.weight").bytes());
-  EXPECT_THAT([&] { run("c", {"train.init=a", "model.width=0.5"}); }, RefusedWith("none of its weights"));
+  EXPECT_THAT(
+      [&] {
+        run("c", {"train.init=" + (folder / "a").string(), "model.width=0.5"});
+      },
+      RefusedWith("none of its weights"));
+}
+
+TEST_F(Trainer, AHeadWhoseClassesDifferStartsFresh) {
+  run("a");
+  Model other = load_model(folder / "a");
+  std::ranges::reverse(other.heads[2].classes);
+  EXPECT_THAT(copy_weights(load_model(folder / "a"), other),
+              testing::ElementsAre("head.width.weight", "head.width.bias"));
+}
+
+TEST_F(Trainer, ARampNeverLeavesAHeadUnlearnt) {
+  const auto red_weight = [&](const std::string& name) {
+    return load_model(folder / name).graph.store()->get("head.red.weight").as()[0];
+  };
+  run("short", {"task.heads.1.ramp_epoch=3"});
+  EXPECT_NE(red_weight("short"), 0);
+  run("alone", {"task.heads.0.name=absent", "task.heads.1.ramp_epoch=1", "task.heads.2.ramp_epoch=1"}, 1);
+  EXPECT_NE(red_weight("alone/checkpoints/last.tercel"), 0);
+  // Until its ramp ends a head has not moved, and no such epoch may stop the run or be kept.
+  const Settings waiting{"task.heads.1.ramp_epoch=5", "train.epochs=7", "train.patience=1"};
+  run("waits", waiting, 10);
+  EXPECT_EQ(red_weight("waits/checkpoints/last.tercel"), 0);
+  EXPECT_EQ(run("waits", waiting).kept_epoch, 6);
+}
+
+TEST_F(Trainer, ResumingMendsWhatFollowsFromTheLastCheckpoint) {
+  run("a", {"train.epochs=1"});
+  const std::string model = file("a/model.tercel");
+  fs::remove(folder / "a/checkpoints/best.tercel");
+  fs::remove(folder / "a/metrics.csv");
+  run("a", {"train.epochs=2"}, 1);
+  EXPECT_TRUE(file("a/checkpoints/best.tercel") == model);
+  EXPECT_TRUE(file("a/checkpoints/previous.tercel") == model);
+  EXPECT_TRUE(fs::exists(folder / "a/metrics.csv"));
+  EXPECT_THAT([&] { load_model(folder / "a"); }, RefusedWith("--resume"));
 }
 
 TEST_F(Trainer, AHeadWithNoLabelsIsNeverReported) {

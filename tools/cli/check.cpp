@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "core/passes/passes.h"
 #include "data/dataset/summary.h"
 #include "tools/cli/console.h"
 #include "tools/cli/inputs.h"
@@ -38,7 +39,7 @@ void check(const ConfigArguments& config, const Common& common) {
   if (!experiment.data.paths.empty()) {
     const CachedDataset data = load_data(experiment, common.threads);
     const Dataset& dataset = data.dataset();
-    experiment.task.adopt(dataset);
+    for (const std::string& text : experiment.task.adopt(dataset, experiment.train.epochs)) note(text);
     result = {{"samples", dataset.size(Subset::all)},
               {"train", dataset.train.size()},
               {"validation", dataset.validation.size()},
@@ -50,7 +51,8 @@ void check(const ConfigArguments& config, const Common& common) {
   result["params"] = count_parameters(model.graph);
   result["macs"] = count_multiply_adds(model.graph);
   Schedules schedules;
-  training_graph(model, experiment.task, experiment.train, schedules);
+  lower(bind_shapes(training_graph(model, experiment.task, experiment.train, schedules), experiment.train.batch),
+        Mode::training);
   if (common.json) return print_json(result);
 
   print(fmt::format("The config is sound: {} parameters, {:.1f} million multiply-adds a frame.\n",

@@ -3,6 +3,7 @@
 #include "tools/cli/console.h"
 #include "tools/cli/inputs.h"
 #include "tools/cli/results.h"
+#include "train/held_out.h"
 
 namespace tercel::cli {
 namespace {
@@ -14,6 +15,8 @@ struct Options {
   bool force = false;
 };
 
+constexpr std::array<std::string_view, 3> subset_names{"train", "val", "all"};  // as Subset orders them
+
 void resize_input(Model& model, const std::string& size) {
   const auto [width, height] = parse_size("--size", size);
   Config input = Config::parse(model.preprocessing, "the model's input");
@@ -22,29 +25,23 @@ void resize_input(Model& model, const std::string& size) {
 }
 
 void evaluate_on_data(const Options& options, const Common& common) {
-  refuse_to_replace(options.out, options.force);
+  check_output(options.out, {".csv", ".json"}, options.force);
   Model model = load_model(options.model);
   if (!options.size.empty()) resize_input(model, options.size);
   Predictor predictor = at_place(options.size.empty() ? options.model : "--size " + options.size, [&] {
     return evaluation_predictor(model, {common.threads, common.device()});
   });
 
-  const std::vector<fs::path> paths(options.data.begin(), options.data.end());
-  const std::vector<LabelSpec> labels = Task::of(model).labels();
-  Dataset dataset = read_dataset(paths, labels, model.validation_fraction);
-  // Data that brings its own split is the only kind to have a validation part when none is asked for.
-  std::string split = options.split;
-  if (split == "auto" && !read_dataset(paths, labels, 0).validation.empty()) split = "val";
-  const auto subset_of = [](const std::string& name) {
-    return name == "val" ? Subset::validation : name == "train" ? Subset::train : Subset::all;
-  };
-  dataset.keep(subset_of(split));
-  const CachedDataset data = decode_images(std::move(dataset), predictor.preprocessing(), {common.threads});
-  if (split == "auto")
-    split = fingerprint_text(data) == model.data_fingerprint && !data.dataset().validation.empty() ? "val" : "all";
+  const auto named = std::ranges::find(subset_names, options.split);
+  const auto subset =
+      named == subset_names.end() ? std::nullopt : std::optional(static_cast<Subset>(named - subset_names.begin()));
+  ScoredSamples scored = samples_to_score(model, {options.data.begin(), options.data.end()}, subset);
+  const bool alike = std::ranges::count(scored.taken, scored.taken[0]) == std::ssize(scored.taken);
+  const std::string_view split = alike ? subset_names[static_cast<size_t>(scored.taken[0])] : "mixed";
+  const CachedDataset data = decode_images(std::move(scored.dataset), predictor.preprocessing(), {common.threads});
 
   const auto started = std::chrono::steady_clock::now();
-  const Evaluation evaluation = evaluate_model(predictor, data, subset_of(split), common.threads);
+  const Evaluation evaluation = evaluate_model(predictor, data, Subset::validation, common.threads);
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - started;
   const size_t count = evaluation.predictions.size();
   if (evaluation.heads.empty())
@@ -64,9 +61,8 @@ void evaluate_on_data(const Options& options, const Common& common) {
                  {"skipped", skipped_json(data.dataset().skipped)}});
     return print_json(json);
   }
-  print(fmt::format("Scores on {}:\n", split == "all"   ? "all the samples"
-                                       : split == "val" ? "the validation samples"
-                                                        : "the training samples"));
+  for (size_t i = 0; i < options.data.size(); ++i)
+    print(fmt::format("{} ({})\n", options.data[i], subset_names[static_cast<size_t>(scored.taken[i])]));
   print_scores(evaluation);
 }
 

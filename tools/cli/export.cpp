@@ -15,9 +15,7 @@ struct Options {
 };
 
 void export_file(const Options& options, const Common& common) {
-  if (fs::path(options.out).extension() != ".tercel")
-    throw InputError("--out {}: the name must end in .tercel", options.out);
-  refuse_to_replace(options.out, options.force);
+  check_output(options.out, {".tercel"}, options.force);
   const Model model = options.source.model();
   if (options.source.is_config()) note("warning: a config has no trained weights, so this model's are random");
   const ExportResult result = export_model(model, options.out, common.threads);

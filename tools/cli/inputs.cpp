@@ -45,6 +45,8 @@ fs::path ConfigArguments::file() const {
 }
 
 Config ConfigArguments::load() const {
+  if (fs::path(name).extension() == ".tercel")
+    throw InputError("{}: expected a config; to train on from a model, give it to --init", name);
   Config config = Config::load(file());
   for (const std::string& setting : settings) config.set(setting);
   std::vector<std::string> paths;
@@ -98,8 +100,11 @@ std::pair<int, int> parse_size(const std::string& option, const std::string& tex
   return {width, height};
 }
 
-void refuse_to_replace(const fs::path& path, bool force) {
-  if (!force && !path.empty() && fs::exists(path))
+void check_output(const fs::path& path, const std::vector<std::string>& endings, bool force) {
+  if (path.empty()) return;
+  if (std::ranges::count(endings, path.extension().string()) == 0)
+    throw InputError("--out {}: the name must end in {}", path.string(), join(endings, " or "));
+  if (!force && fs::exists(path))
     throw InputError("{}: exists already; choose another --out, or add --force", path.string());
 }
 

@@ -32,6 +32,7 @@ CachedDataset decode_images(Dataset dataset, const Preprocessing& preprocessing,
 // "1280x720"
 std::pair<int, int> parse_size(const std::string& option, const std::string& text);
 
-void refuse_to_replace(const fs::path& path, bool force);
+// Refuses an --out with another ending, or one that would replace a file unasked. It may be empty.
+void check_output(const fs::path& path, const std::vector<std::string>& endings, bool force);
 
 }  // namespace tercel::cli

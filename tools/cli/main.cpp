@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "core/base/error.h"
+#include "core/base/text.h"
 #include "core/base/threads.h"
 #include "tools/cli/command.h"
 #include "tools/cli/console.h"
@@ -62,13 +63,18 @@ int run(int argc, char** argv, Common& common) {
   const std::initializer_list<std::pair<const char*, Action (*)(Arguments&)>> verbs{
       {"check", check_verb},     {"train", train_verb}, {"eval", eval_verb},      {"export", export_verb},
       {"predict", predict_verb}, {"bench", bench_verb}, {"inspect", inspect_verb}};
+  std::vector<std::string> names;
   for (const auto& [name, declare] : verbs) {
+    names.emplace_back(name);
     CLI::App* verb = app.add_subcommand(name);
     Arguments arguments(*verb, common);
     actions[verb] = declare(arguments);
     verb->add_option("--threads", common.threads, "How many; one for each core by default")
         ->check(CLI::Range(1, 1024).description(""));
     verb->add_flag("--json")->description("Print one JSON object, and nothing else, on standard output");
+  }
+  if (argc > 1 && argv[1][0] != '-' && std::ranges::count(names, argv[1]) == 0) {
+    throw InputError("unknown verb '{}'; did you mean '{}'?", argv[1], nearest_name(argv[1], names));
   }
   try {
     app.parse(argc, argv);

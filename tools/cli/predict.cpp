@@ -100,10 +100,9 @@ Action predict_verb(Arguments& arguments) {
   arguments.flag("--force", options->force, "Replace that file if it exists");
   arguments.device();
   return [options](const Common& common) {
-    refuse_to_replace(options->out, options->force);
     const bool tensors = fs::path(options->inputs.front()).extension() == ".safetensors";
-    if (!tensors && fs::path(options->out).extension() == ".safetensors")
-      throw InputError("--out {}: predictions for images are written as .csv or .json", options->out);
+    using Endings = std::vector<std::string>;
+    check_output(options->out, tensors ? Endings{".safetensors"} : Endings{".csv", ".json"}, options->force);
     (tensors ? predict_tensors : predict_images)(load_model(options->model), *options, common);
   };
 }

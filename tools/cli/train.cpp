@@ -1,5 +1,7 @@
+#include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "data/image/listing.h"
 #include "tools/cli/console.h"
 #include "tools/cli/inputs.h"
 #include "tools/cli/interrupt.h"
@@ -35,7 +37,9 @@ class ConsoleObserver final : public TrainingObserver {
   ProgressBar bar_{"training"};
 };
 
-// runs/NAME, runs/NAME-2 and so on: the first that is free, or to resume, the last that is not.
+constexpr int max_run_number = 1'000'000;
+
+// runs/NAME, runs/NAME-2 and so on: the next after the highest, or to resume, the highest.
 fs::path run_path(const Options& options) {
   if (!options.out.empty()) return options.out;
   const fs::path file = options.config.file();
@@ -46,9 +50,14 @@ fs::path run_path(const Options& options) {
   const auto numbered = [&](int number) {
     return fs::path("runs") / (number == 1 ? name : fmt::format("{}-{}", name, number));
   };
-  int free = 1;
-  while (fs::exists(numbered(free))) ++free;
-  return numbered(options.resume ? std::max(free - 1, 1) : free);
+  int latest = fs::exists(numbered(1)) ? 1 : 0;
+  for (const fs::path& run : fs::is_directory("runs") ? list_folders("runs") : std::vector<fs::path>()) {
+    const std::string other = run.filename();
+    int number = 0;
+    std::from_chars(other.data() + other.rfind('-') + 1, other.data() + other.size(), number);
+    if (number < max_run_number && run == numbered(number)) latest = std::max(latest, number);
+  }
+  return numbered(options.resume ? std::max(latest, 1) : latest + 1);
 }
 
 void train_model(const Options& options, const Common& common) {
@@ -57,6 +66,8 @@ void train_model(const Options& options, const Common& common) {
   const Experiment experiment = Experiment::read(config);
   const Hardware hardware{common.threads, common.device()};
   const RunFolder folder(run_path(options), experiment.config, options.resume);
+  if (options.resume && !fs::exists(folder.last_checkpoint()))
+    note(folder.path().string() + " has no checkpoint to resume; starting anew");
   const CachedDataset data = load_data(experiment, common.threads);
   const Dataset& dataset = data.dataset();
   note(fmt::format("training in {} on {} samples, validating on {}", folder.path().string(), dataset.train.size(),
@@ -86,9 +97,10 @@ void train_model(const Options& options, const Common& common) {
     return print_json(json);
   }
   print_scores(evaluation);
-  print(fmt::format("Kept epoch {} of {}; trained at {:.0f} samples a second.\nModel:  {}\nReport: {}\n",
-                    result.kept_epoch + 1, result.history.epochs.size(), result.samples_per_second,
-                    folder.model_file().string(), folder.report_file().string()));
+  if (result.samples_per_second > 0)
+    print(fmt::format("Trained at {:.0f} samples a second.\n", result.samples_per_second));
+  print(fmt::format("Model:  {} (epoch {} of {})\nReport: {}\n", folder.model_file().string(), result.kept_epoch + 1,
+                    result.history.epochs.size(), folder.report_file().string()));
 }
 
 }  // namespace
