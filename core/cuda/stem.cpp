@@ -1,39 +1,41 @@
 // Steps for a StemPattern. One that these kernels do not fit runs as a convolution and a pool.
 
-#include <bit>
-
 #include "core/cuda/lowering.h"
 #include "core/plan/patterns.h"
 
 namespace tercel::cuda {
 namespace {
 
-constexpr int banks = 32;
+bool is_padded(const WindowAxis& axis) { return axis.pad > 0 || !axis.holds(axis.source(axis.out - 1, axis.size - 1)); }
 
-// A warp reads the patches of all of a pool's taps at once, so each should start in a bank of its own.
-int spread_over_banks(StemTiles tiles) {
-  int best = 0, most_banks = 0;
-  for (tiles.row_stride = tiles.row_length(); tiles.row_stride < tiles.row_length() + banks; ++tiles.row_stride) {
-    uint32_t used = 0;
-    for (int tap = 0; tap < tiles.pool.taps(); ++tap)
-      used |= 1U << tiles.patch(tap / tiles.pool.width.size, tap % tiles.pool.width.size) % banks;
-    if (std::popcount(used) <= most_banks) continue;
-    most_banks = std::popcount(used);
-    best = tiles.row_stride;
-  }
-  return best;
+// The tiles of the ResNetStem for so many channels, if the stem is one.
+template <class Body, int channels>
+std::optional<StemTiles> as_resnet_stem(const StemTiles& tiles) {
+  StemTiles fixed = tiles;
+  ResNetStem<Body, channels>::fix_sizes(fixed);
+  const bool same = fixed.conv == tiles.conv && fixed.pool == tiles.pool && !tiles.pool_is_padded;
+  return same ? std::optional(fixed) : std::nullopt;
 }
 
-// The shape of tile that covers the image with the fewest.
+template <class Body>
+Kernel specialise(const Body& body) {
+  if (as_resnet_stem<Body, 1>(body.tiles)) return ResNetStem<Body, 1>{body};
+  if (as_resnet_stem<Body, 3>(body.tiles)) return ResNetStem<Body, 3>{body};
+  return body;
+}
+
+// For any other stem, the shape of tile that covers the image with the fewest.
 template <class Body>
 std::optional<StemTiles> choose_tiles(const StemPattern& match) {
   StemTiles tiles{window_of(match.conv), window_of(match.pool)};
+  tiles.pool_is_padded = is_padded(tiles.pool.height) || is_padded(tiles.pool.width);
   if (tiles.conv.out_channels % 4 != 0) return std::nullopt;
+  if (const auto fixed = as_resnet_stem<Body, 1>(tiles)) return fixed;
+  if (const auto fixed = as_resnet_stem<Body, 3>(tiles)) return fixed;
   std::optional<StemTiles> best;
   for (tiles.height = 1; tiles.height <= tiles.pool.height.out; ++tiles.height) {
     for (tiles.width = 1; tiles.width <= tiles.pool.width.out; ++tiles.width) {
       if (tiles.conv_rows() * tiles.conv_columns() > StemTiles::max_conv_pixels) break;
-      tiles.row_stride = spread_over_banks(tiles);
       if (Body{.tiles = tiles}.shared_bytes() > most_shared_bytes) break;
       if (!best || tiles.count() < best->count()) best = tiles;
     }
@@ -79,7 +81,7 @@ bool emit_forward(Lowering& lowering, const StemPattern& match, const PoolPatter
   const Place weights = step.read(match.conv.input(1)), bias = step.read(match.bias);
   const Place values = step.write(results.values), taps = step.write(results.taps);
   lowering.define_kernel(step, [=, blocks = count_blocks<Body>(lowering, *tiles)] {
-    return Body{blocks, image(), weights.data(), bias.data(), values.data(), taps.data<uint8_t>()};
+    return specialise(Body{blocks, image(), weights.data(), bias.data(), values.data(), taps.data<uint8_t>()});
   });
   return true;
 }
@@ -95,7 +97,7 @@ bool emit_backward(Lowering& lowering, const StemPattern& match) {
   const Spread parts{1, blocks / tiles->slabs(), static_cast<int>(match.conv.size())};
   const Place partial = step.produce(parts.repeat * match.conv.type().bytes());
   lowering.define_kernel(step, [=] {
-    return StemWeightGradBody{blocks, image(), dy.data(), taps.data<uint8_t>(), partial.data()};
+    return specialise(StemWeightGradBody{blocks, image(), dy.data(), taps.data<uint8_t>(), partial.data()});
   });
 
   Step& merge = lowering.plan.add_step("merge", match.conv);

@@ -26,6 +26,7 @@ struct WindowAxis {
     const int start = position + pad - tap * dilation;
     return start >= 0 && start % stride == 0 && start / stride < out ? start / stride : -1;
   }
+  bool operator==(const WindowAxis&) const = default;
 };
 
 // The geometry of a convolution or a pool, always in three spatial axes: those that a tensor lacks have size 1.
@@ -51,6 +52,7 @@ struct Window {
     if (!width.holds(x) || !height.holds(y) || !depth.holds(z)) return -1;
     return ((pixel / out_pixels() * depth.in + z) * height.in + y) * width.in + x;
   }
+  bool operator==(const Window&) const = default;
 };
 
 // Of conv, max_pool, or one of their gradient ops.

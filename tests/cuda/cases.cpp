@@ -18,6 +18,13 @@ Tensor tiled_stem(Sketch& s) {
   return max_pool(y, {any(2, 3), any(2, 3)}, {.stride = {any(1, 3), any(1, 3)}, .pad = any(0, 1)});
 }
 
+Tensor resnet_stem(Sketch& s) {
+  const Shape shape{2, s.random.integer(9, 70), s.random.integer(9, 50), s.random.chance(0.5F) ? 1 : 3};
+  const Tensor x = from_pixels(s.bytes(shape), {1 / 255.0}, {-0.4});
+  const Tensor y = conv(x, s.parameter({32, 5, 5, shape[3]}), {.stride = 2, .same = true});
+  return max_pool(y + s.parameter({32}), 3, {.stride = 2});
+}
+
 // Enough rows that sums are cut into slices, through kernels of width 4 and cuDNN's tensor cores. No ReLU: among so
 // many values, one would lie within rounding of zero.
 Tensor wide_block(Sketch& s) {
@@ -60,6 +67,7 @@ const std::vector<OpCase>& gpu_op_cases() {
   static const std::vector<OpCase> cases = [] {
     std::vector<OpCase> all = op_cases();
     all.insert(all.end(), {{"tiled_stem", tiled_stem},
+                           {"resnet_stem", resnet_stem},
                            {"wide_block", wide_block},
                            {"narrow_head", narrow_head},
                            {"odd_views", odd_views}});

@@ -30,9 +30,10 @@ INSTANTIATE_TEST_SUITE_P(Ops, GpuOpTable, testing::ValuesIn(gpu_op_cases()),
 
 // Only where no ReLU or pool turns TF32's rounding into another gradient altogether.
 TEST_F(OnGpu, Tf32StaysNearTheReference) {
-  for (const char* name : {"dense", "conv_2d", "conv_3d", "conv_grouped", "wide_block", "tiled_stem"}) {
+  for (const std::string_view name :
+       {"dense", "conv_2d", "conv_3d", "conv_grouped", "wide_block", "tiled_stem", "resnet_stem"}) {
     for (uint64_t seed = 0; seed < 8; ++seed) {
-      const Sketch sketch = sketch_case(gpu_op_case(name), seed, 3, name != std::string("tiled_stem"));
+      const Sketch sketch = sketch_case(gpu_op_case(name), seed, 3, !name.ends_with("stem"));
       const Mismatch worst = compare_with_reference(sketch, {.mode = Mode::training, .device = Device::cuda});
       EXPECT_LT(worst.error, 5e-3) << name << ", seed " << seed << ", " << worst.name;
     }

@@ -59,7 +59,7 @@ TEST(GpuSteps, NeverStoreTheStemsConvolution) {
 TEST(GpuSteps, RoundTheStemToTf32AndNoFurther) {
   double largest = 0;
   for (uint64_t seed = 0; seed < 12; ++seed) {
-    const Sketch sketch = sketch_case(gpu_op_case("tiled_stem"), seed, 3, false);
+    const Sketch sketch = sketch_case(gpu_op_case(seed % 2 == 0 ? "tiled_stem" : "resnet_stem"), seed, 3, false);
     largest = std::max(largest, compare_with_reference(sketch, {.tf32 = true}, run_in_separate_buffers).error);
   }
   EXPECT_GT(largest, 1e-5);

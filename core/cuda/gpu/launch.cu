@@ -29,6 +29,7 @@ __device__ Total sum_columns(const Total& mine, int strip_width) {
   __syncthreads();
   Total total{};
   if (warp >= strip_width) return total;
+#pragma unroll 1
   for (int i = threadIdx.x % warp_size; i < height; i += warp_size) total = total + values[warp * (height + 1) + i];
   return Reduce(storage[warp]).Reduce(total, [](const Total& a, const Total& b) { return a + b; });
 }
@@ -68,7 +69,7 @@ __global__ void __launch_bounds__(SumLayout::threads) run_sum(const __grid_const
     if (!arrives_last(layout.arrivals + strip, layout.slices)) return;
     total = {};
 #pragma unroll 4
-    for (int other = y; other < layout.slices; other += height) total = total + partial[other * width + x];
+    for (int other = y; other < layout.slices; other += height) total = total + Total(partial[other * width + x]);
     total = sum_columns(total, width);
   }
   if (holds_total && first_column + warp < layout.columns) sum.body.finish(group, first_column + warp, total);

@@ -19,6 +19,7 @@ struct FormulaBody {
     Value slots[FormulaProgram::max_slots];
     int slot = 0;
     for (int k = 0; k < program.operand_count; ++k) slots[slot++] = operand(k, i * width);
+    TERCEL_UNROLL_BY(1)
     for (int k = 0; k < program.number_count; ++k)
       slots[slot++] = Value::generate([&](int) { return program.numbers[k]; });
     for (int k = 0; k < program.instruction_count; ++k) {
@@ -26,6 +27,7 @@ struct FormulaBody {
       const Value a = slots[instruction.a], b = slots[instruction.b];
       slots[slot++] = Value::generate([&](int lane) { return compute(instruction.formula, a[lane], b[lane]); });
     }
+    TERCEL_UNROLL_BY(1)
     for (int k = 0; k < program.result_count; ++k)
       slots[program.result_slots[k]].store(pointers.results[k] + i * width);
   }

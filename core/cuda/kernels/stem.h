@@ -15,7 +15,7 @@ struct StemTiles {
 
   Window conv, pool;
   int height, width;  // in pooled pixels
-  int row_stride;     // of the staged image
+  bool pool_is_padded;
   const uint8_t* bytes;
   const float* factors;  // for `bytes`, as in PixelsBody
   const float* floats;   // the image, if it is not bytes
@@ -39,13 +39,15 @@ struct StemTiles {
   TERCEL_PORTABLE int row_length() const {
     return ((conv_columns() - 1) * conv.width.stride + conv.width.size) * conv.in_channels;
   }
-  TERCEL_PORTABLE int image_size() const { return image_rows() * row_stride; }
+  // In ResNet-8, one more puts the patches of a pool's nine taps in nine banks of shared memory.
+  TERCEL_PORTABLE int row_stride() const { return row_length() + 1; }
+  TERCEL_PORTABLE int image_size() const { return image_rows() * row_stride(); }
   // One row of a filter is one unbroken run of the image.
   TERCEL_PORTABLE int run() const { return conv.width.size * conv.in_channels; }
   TERCEL_PORTABLE int filter_size() const { return conv.height.size * run(); }
   // Where in the staged image the filter starts, for a pixel of the tile's convolution.
   TERCEL_PORTABLE int patch(int y, int x) const {
-    return y * conv.height.stride * row_stride + x * conv.width.stride * conv.in_channels;
+    return y * conv.height.stride * row_stride() + x * conv.width.stride * conv.in_channels;
   }
   // The index in the pooled tensor of a pixel of the tile, or -1 past its edges.
   TERCEL_PORTABLE int pooled_index(const Tile& tile, int y, int x, int channel) const {
@@ -56,29 +58,27 @@ struct StemTiles {
   // Stages the image as padded floats. A thread takes a piece of one column, so it divides once for many loads.
   template <class Team, class Round>
   TERCEL_PORTABLE void stage(const Team& team, const Tile& tile, float* image, const Round& round) const {
-    constexpr int together = 16;
-    const int channels = conv.in_channels, rows = image_rows(), length = row_length();
+    constexpr int together = 17;
+    const int channels = conv.in_channels, length = row_length();
     const int top = conv.height.source(pool.height.source(tile.y, 0), 0);
     const int left = conv.width.source(pool.width.source(tile.x, 0), 0);
-    const int image_stride = conv.width.in * channels;
-    team.for_each(divide_up(rows, together) * length, [&](int item) {
-      const int column = item % length, first = item / length * together;
-      const bool inside = conv.width.holds(left + column / channels);
-      const float scale = bytes ? factors[column % channels] : 1;
-      const float offset = bytes ? factors[channels + column % channels] : 0;
-      const int start = (tile.sample * conv.height.in + top + first) * image_stride + left * channels + column;
-      float values[together];
-      TERCEL_UNROLL_BY(together)
-      for (int i = 0; i < together; ++i) {
-        values[i] = 0;
-        if (!inside || !conv.height.holds(top + first + i)) continue;
-        const int at = start + i * image_stride;
-        values[i] = round((bytes ? static_cast<float>(bytes[at]) : floats[at]) * scale + offset);
-      }
-      TERCEL_UNROLL_BY(together)
-      for (int i = 0; i < together; ++i) {
-        if (first + i < rows) image[(first + i) * row_stride + column] = values[i];
-      }
+    team.for_each(divide_up(image_rows(), together) * length, [&](unsigned item) {
+      const int column = item % length, first = item / length * together, stride = conv.width.in * channels;
+      const int start = (tile.sample * conv.height.in + top + first) * stride + left * channels + column;
+      const int rows = conv.width.holds(left + column / channels) ? conv.height.in : 0;
+      const auto inside = [&](int i) { return static_cast<unsigned>(top + first + i) < static_cast<unsigned>(rows); };
+      const auto copy = [&](const auto* from, float scale, float offset) {
+        // All the loads come first, so that their waits overlap.
+        std::remove_cvref_t<decltype(*from)> values[together];
+        TERCEL_UNROLL_BY(together)
+        for (int i = 0; i < together; ++i) values[i] = inside(i) ? from[start + i * stride] : 0;
+        TERCEL_UNROLL_BY(together)
+        for (int i = 0; i < together; ++i) {
+          const float value = inside(i) ? round(static_cast<float>(values[i]) * scale + offset) : 0;
+          if (first + i < image_rows()) image[(first + i) * row_stride() + column] = value;
+        }
+      };
+      bytes ? copy(bytes, factors[column % channels], factors[channels + column % channels]) : copy(floats, 1, 0);
     });
   }
 };
@@ -133,7 +133,7 @@ struct StemBody {
   }
 
   // A warp takes 32 pixels, and each of its lanes holds four of them by eight channels.
-  TERCEL_PORTABLE void convolve(int thread, const float* image, const float* filters, float* convolved) const {
+  TERCEL_PORTABLE void convolve(unsigned thread, const float* image, const float* filters, float* convolved) const {
     using Product = WarpProduct<2>;
     Product product(thread % 32);
     const int first_pixel = thread / 32 * 32;
@@ -144,9 +144,9 @@ struct StemBody {
       patches[i] = image + tiles.patch(pixel / tiles.conv_columns(), pixel % tiles.conv_columns());
     }
     for (int row = 0; row < tiles.conv.height.size; ++row) {
-      TERCEL_UNROLL_BY((tf32 ? 1 : 5))
+      TERCEL_UNROLL_BY((tf32 ? 2 : 5))
       for (int first = 0; first < padded_run(); first += run_step, filters += run_step * filter_stride) {
-        const auto a = [&, start = row * tiles.row_stride + first](int i, int k) { return patches[i][start + k]; };
+        const auto a = [&, start = row * tiles.row_stride() + first](int i, int k) { return patches[i][start + k]; };
         const auto b = [&](int k, int channel) { return Quad::load(filters + k * filter_stride + channel); };
         tf32 ? product.add_tf32(a, b) : product.add_term(a, b, 0);
       }
@@ -160,22 +160,22 @@ struct StemBody {
     }
   }
 
-  TERCEL_PORTABLE void pool(const StemTiles::Tile& tile, int item, int first_channel, const float* convolved) const {
+  TERCEL_PORTABLE void pool(const StemTiles::Tile& tile, unsigned item, int first_channel,
+                            const float* convolved) const {
     const WindowAxis &down = tiles.pool.height, &across = tiles.pool.width;
     const int channel = item * 4 % slab, y = item * 4 / slab / tiles.width, x = item * 4 / slab % tiles.width;
     const int at = tiles.pooled_index(tile, y, x, first_channel + channel);
     if (at < 0) return;
-    const Quad shift = bias ? Quad::load(bias + first_channel + channel) : Quad{};
     const float* corner = convolved + (y * down.stride * tiles.conv_columns() + x * across.stride) * slab + channel;
     Maximum<4> maximum;
     for (int tap_y = 0; tap_y < down.size; ++tap_y) {
-      if (!down.holds(down.source(tile.y + y, tap_y))) continue;
+      if (tiles.pool_is_padded && !down.holds(down.source(tile.y + y, tap_y))) continue;
       for (int tap_x = 0; tap_x < across.size; ++tap_x) {
-        if (!across.holds(across.source(tile.x + x, tap_x))) continue;
-        maximum.offer(Quad::load(corner + (tap_y * tiles.conv_columns() + tap_x) * slab) + shift,
-                      tap_y * across.size + tap_x);
+        if (tiles.pool_is_padded && !across.holds(across.source(tile.x + x, tap_x))) continue;
+        maximum.offer(Quad::load(corner + (tap_y * tiles.conv_columns() + tap_x) * slab), tap_y * across.size + tap_x);
       }
     }
+    if (bias) maximum.add(Quad::load(bias + first_channel + channel));
     maximum.store(values, taps, at);
   }
 };
@@ -223,7 +223,8 @@ struct StemWeightGradBody {
                   [&](int i) { mine[i] = sums[i % size * slab + i / size]; });
   }
 
-  TERCEL_PORTABLE void find_winners(const StemTiles::Tile& tile, int item, int first_channel, Winner* winners) const {
+  TERCEL_PORTABLE void find_winners(const StemTiles::Tile& tile, unsigned item, int first_channel,
+                                    Winner* winners) const {
     const WindowAxis &down = tiles.pool.height, &across = tiles.pool.width;
     const int y = item * 4 / slab / tiles.width, x = item * 4 / slab % tiles.width;
     const int at = tiles.pooled_index(tile, y, x, first_channel + item * 4 % slab);
@@ -236,11 +237,13 @@ struct StemWeightGradBody {
     }
   }
 
-  TERCEL_PORTABLE void accumulate(int item, const Winner* winners, const float* image, float* sums) const {
+  TERCEL_PORTABLE void accumulate(unsigned item, const Winner* winners, const float* image, float* sums) const {
     const int channel = item % slab, row = item / slab % tiles.conv.height.size;
-    const int first = item / slab / tiles.conv.height.size * piece, length = tiles.run() - first;
-    const float* start = image + row * tiles.row_stride + first;
+    const int first = tiles.run() <= piece ? 0 : item / slab / tiles.conv.height.size * piece;
+    const int length = tiles.run() - first;
+    const float* start = image + row * tiles.row_stride() + first;
     float totals[piece] = {};
+    TERCEL_UNROLL_BY(5)
     for (int pixel = 0; pixel < pixels(); ++pixel) {
       const Winner winner = winners[pixel * slab + channel];
       TERCEL_UNROLL_BY(piece)
@@ -252,6 +255,28 @@ struct StemWeightGradBody {
     for (int k = 0; k < piece; ++k) {
       if (k < length) sums[(row * tiles.run() + first + k) * slab + channel] += totals[k];
     }
+  }
+};
+
+// The stem of ResNet-8: 5x5 of stride 2, into an unpadded 3x3 pool of stride 2. Most of a stem kernel's
+// instructions are index arithmetic, which the compiler folds away once it is told these sizes.
+template <class Body, int channels>
+struct ResNetStem : Body {
+  static TERCEL_PORTABLE void fix_sizes(StemTiles& tiles) {
+    tiles.conv.in_channels = channels;
+    tiles.conv.height.size = tiles.conv.width.size = 5;
+    tiles.pool.height.size = tiles.pool.width.size = 3;
+    tiles.conv.height.stride = tiles.conv.width.stride = tiles.pool.height.stride = tiles.pool.width.stride = 2;
+    tiles.pool_is_padded = false;
+    tiles.height = 11;  // 253 pixels of the convolution
+    tiles.width = 5;
+  }
+
+  template <class Team>
+  TERCEL_PORTABLE void operator()(const Team& team, int block, float* shared) const {
+    Body fixed = *this;
+    fix_sizes(fixed.tiles);
+    fixed(team, block, shared);
   }
 };
 

@@ -9,11 +9,14 @@ namespace tercel::cuda {
 // To the nearest value with a 10-bit mantissa. Tensor cores would cut the rest off, which is biased.
 TERCEL_PORTABLE float round_to_tf32(float x) {
   uint32_t bits = 0;
+#if __CUDA_ARCH__ >= 800
+  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(x));
+#else
   memcpy(&bits, &x, sizeof(x));
-  bits = (bits + 0x1000) & ~0x1fffU;
-  float rounded = 0;
-  memcpy(&rounded, &bits, sizeof(x));
-  return x == x ? rounded : x;
+  if (x == x) bits = (bits + 0x1000) & ~0x1fffU;
+#endif
+  memcpy(&x, &bits, sizeof(x));
+  return x;
 }
 
 // One lane's part of a [16 * tiles, 32] product that its whole warp computes. The lane holds 8 adjacent columns

@@ -41,6 +41,7 @@ class Maximum {
     }
     empty_ = false;
   }
+  TERCEL_PORTABLE void add(const Pack<width>& bias) { values_ = values_ + bias; }
   TERCEL_PORTABLE void store(float* values, uint8_t* taps, int at) const {
     if (values) values_.store(values + at);
     if (taps) Pack<width, uint8_t>::generate([&](int i) { return static_cast<uint8_t>(taps_[i]); }).store(taps + at);
