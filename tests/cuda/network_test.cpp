@@ -55,8 +55,9 @@ TEST_P(Network, TenStepsFollowTheCpu) {
     }
     fmt::print("{}, {}: losses differ by {:.1e}, and variables by {:.1e}\n", GetParam(), tf32 ? "TF32" : "float32",
                loss_error, variable_error);
-    EXPECT_LT(loss_error, tf32 ? 5e-3 : 1e-4);
-    EXPECT_LT(variable_error, tf32 ? 2e-2 : 2e-3);
+    // Ties in ReLUs and pools set these bounds: DroNet on one CPU thread and on two differs by 3e-5 and 2e-3.
+    EXPECT_LT(loss_error, tf32 ? 1e-2 : 5e-4);
+    EXPECT_LT(variable_error, tf32 ? 1e-1 : 2e-2);
   }
 }
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from PIL import Image
 from safetensors.torch import load_file
-from torchvision.io import write_jpeg
 
 from command import tercel
 
@@ -21,14 +21,14 @@ def generate(folder: Path, count: int) -> None:
     folder.mkdir()
     rows = [",".join(("image", *PARTS))]
     for index in range(count):
-        image = torch.randint(100, 256, (3, HEIGHT, WIDTH), dtype=torch.uint8)
+        image = torch.randint(100, 256, (HEIGHT, WIDTH, 3), dtype=torch.uint8)
         free = torch.randint(0, 2, (len(PARTS),)).tolist()
         for part in range(len(PARTS)):
             left = part * WIDTH // 3 + int(torch.randint(20, 30, ()))
             top = int(torch.randint(0, HEIGHT - 50, ()))
             if not free[part]:
-                image[:, top : top + 50, left : left + 30] //= 4
-        write_jpeg(image, str(folder / f"{index}.jpg"))
+                image[top : top + 50, left : left + 30] //= 4
+        Image.fromarray(image.numpy()).save(folder / f"{index}.jpg")
         rows.append(",".join((f"{index}.jpg", *map(str, free))))
     (folder / "labels.csv").write_text("\n".join(rows) + "\n")
 

@@ -83,7 +83,10 @@ class Descriptor {
       found.back().parts_.push_back(*this);
     }
     int64_t count = 0;
-    TERCEL_CHECK(cudnnBackendGetAttribute(get(), name, CUDNN_TYPE_BACKEND_DESCRIPTOR, most, &count, raw.data()));
+    const cudnnStatus_t status =
+        cudnnBackendGetAttribute(get(), name, CUDNN_TYPE_BACKEND_DESCRIPTOR, most, &count, raw.data());
+    if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED) return {};
+    check(status, "cudnnBackendGetAttribute");
     found.erase(found.begin() + std::min(count, most), found.end());
     return found;
   }
@@ -285,8 +288,9 @@ class Cudnn final : public Library {
     return memory;
   }
 
-  // As a graph, which is how it will run: a plain call takes the host longer than many kernels take the GPU.
-  double time(const std::function<void()>& enqueue) const {
+  // As a graph, which is how it will run: a plain call takes the host longer than many kernels take the GPU. An engine
+  // that refuses to run or to be captured takes for ever; if the GPU itself has failed, the next call says so.
+  double time(const std::function<void()>& enqueue) const try {
     constexpr int rounds = 4, repeats = 3;
     const Event start = make_event(cudaEventDefault), end = make_event(cudaEventDefault);
     const CapturedGraph graph = capture(stream_, [&] {
@@ -300,6 +304,8 @@ class Cudnn final : public Library {
       best = std::min(best, seconds_between(start, end));
     }
     return best;
+  } catch (const Error&) {
+    return std::numeric_limits<double>::infinity();
   }
 
   Owned<cudnnHandle_t, cudnnDestroy> handle_;

@@ -40,7 +40,9 @@ void fail(const char* call, const char* reason) {
 }
 
 void check(cudaError_t status, const char* call) {
-  if (status != cudaSuccess) fail(call, cudaGetErrorString(status));
+  if (status == cudaSuccess) return;
+  static_cast<void>(cudaGetLastError());  // or the next launch would report it again
+  fail(call, cudaGetErrorString(status));
 }
 
 Stream make_stream() {
@@ -92,7 +94,10 @@ CapturedGraph capture(cudaStream_t stream, const std::function<void()>& enqueue)
   cudaGraph_t nodes = nullptr;
   const cudaError_t status = cudaStreamEndCapture(stream, &nodes);
   const Owned<cudaGraph_t, cudaGraphDestroy> owner(nodes);
-  if (failure) std::rethrow_exception(failure);
+  if (failure) {
+    static_cast<void>(cudaGetLastError());
+    std::rethrow_exception(failure);
+  }
   check(status, "cudaStreamEndCapture");
 
   cudaGraphExec_t graph = nullptr;
