@@ -126,7 +126,10 @@ TEST_F(Trainer, ARampNeverLeavesAHeadUnlearnt) {
   };
   run("short", {"task.heads.1.ramp_epoch=3"});
   EXPECT_NE(red_weight("short"), 0);
-  run("alone", {"task.heads.0.name=absent", "task.heads.1.ramp_epoch=1", "task.heads.2.ramp_epoch=1"}, 1);
+  run("alone",
+      {"task.heads.0.name=absent", "data.augment.mirror=false", "task.heads.1.ramp_epoch=1",
+       "task.heads.2.ramp_epoch=1"},
+      1);
   EXPECT_NE(red_weight("alone/checkpoints/last.tercel"), 0);
   // Until its ramp ends a head has not moved, and no such epoch may stop the run or be kept.
   const Settings waiting{"task.heads.1.ramp_epoch=5", "train.epochs=7", "train.patience=1"};
