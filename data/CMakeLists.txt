@@ -22,5 +22,14 @@ tercel_part(data
   USES tercel_image
   PRIVATE PkgConfig::xxhash ${CSV_LIBRARY})
 
+tercel_part(sim
+  SOURCES
+    sim/camera.cpp sim/free_space.cpp sim/walker.cpp sim/world.cpp
+    sim/corridor/corridor.cpp sim/corridor/corridor_data.cpp sim/corridor/floor_plan.cpp sim/corridor/furniture.cpp
+    sim/corridor/palette.cpp
+    sim/render/patterns.cpp sim/render/renderer.cpp sim/render/scene.cpp sim/render/texture.cpp
+  USES tercel_data)
+
 # These loop over pixels, and -O2 would not vectorise them.
-set_source_files_properties(image/preprocess.cpp loader/warp.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+set_source_files_properties(image/preprocess.cpp loader/warp.cpp sim/camera.cpp sim/render/renderer.cpp
+  PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3;-fno-trapping-math>")

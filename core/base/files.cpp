@@ -31,7 +31,7 @@ std::string read_file(const fs::path& path) {
   return bytes;
 }
 
-void write_file(const fs::path& path, std::string_view bytes) {
+void write_file(const fs::path& path, std::string_view bytes, Flush flush) {
   std::error_code error;
   if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
   if (error) throw Error("{}: cannot make its folder: {}", path.string(), error.message());
@@ -41,13 +41,14 @@ void write_file(const fs::path& path, std::string_view bytes) {
   const fs::path partial = path.parent_path() / ("." + path.filename().string() + ".partial");
   const File file(std::fopen(partial.c_str(), "wbe"));
   const bool written = file && std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
-                       std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0 &&
+                       std::fflush(file.get()) == 0 && (flush == Flush::no || fsync(fileno(file.get())) == 0) &&
                        std::rename(partial.c_str(), path.c_str()) == 0;
   if (!written) {
     const std::string reason = std::strerror(errno);
     fs::remove(partial, error);
     throw Error("{}: cannot write: {}", path.string(), reason);
   }
+  if (flush == Flush::no) return;
   // So that the rename outlasts a power cut. Some file systems cannot flush a folder, and the file is whole either way.
   const File folder(std::fopen(fs::absolute(path).parent_path().c_str(), "rbe"));
   if (folder) fsync(fileno(folder.get()));

@@ -76,4 +76,17 @@ std::vector<fs::path> list_folders(const fs::path& folder) {
   return list_entries(folder, [](std::string_view name, bool is_folder) { return is_folder && name != "__MACOSX"; });
 }
 
+std::vector<fs::path> list_images_under(const fs::path& folder) {
+  std::vector<fs::path> images;
+  const auto add = [&](const auto& self, const fs::path& outer) -> void {
+    std::ranges::copy(list_images(outer), std::back_inserter(images));
+    for (const fs::path& inner : list_folders(outer)) {
+      if (!fs::is_symlink(inner)) self(self, inner);
+    }
+  };
+  add(add, folder);
+  if (images.empty()) throw InputError("{}: holds no JPEG, PNG or BMP image", folder.string());
+  return images;
+}
+
 }  // namespace tercel

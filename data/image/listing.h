@@ -21,4 +21,7 @@ bool has_image_ending(std::string_view name);
 std::vector<fs::path> list_images(const fs::path& folder);
 std::vector<fs::path> list_folders(const fs::path& folder);
 
+// With those of its subfolders, but not through links, which can loop. Finding none is an InputError.
+std::vector<fs::path> list_images_under(const fs::path& folder);
+
 }  // namespace tercel

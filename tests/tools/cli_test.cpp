@@ -87,6 +87,14 @@ TEST_F(Cli, ChecksInspectsAndBenches) {
   }
 }
 
+TEST_F(Cli, SimulatedDataFitsPmtdNet) {
+  EXPECT_EQ(json({"sim", "corridor", "--out", "sim", "--frames", "90", "--seed", "3"})["size"], Json({240, 135}));
+  const Json checked = json({"check", "pmtd", "--data", "sim"});
+  for (const char* label : {"left", "centre", "right"}) EXPECT_EQ(checked["labels"][label]["count"], 90);
+  expect_failure(run({"sim", "corridor", "--out", "data"}), 2, {"data: exists already"});
+  expect_failure(run({"sim", "moon", "--out", "other"}), 2, {"'moon' is not a world"});
+}
+
 TEST_F(Cli, PredictsFoldersAndTensors) {
   json({"export", "stripes.json", "--out", "m.tercel"});
   write_file(folder / "data/frame_3.jpg", "");

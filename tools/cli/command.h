@@ -39,6 +39,7 @@ class Arguments {
   void choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
               const std::string& help);
   void flag(const std::string& name, bool& value, const std::string& help);
+  void seed(uint64_t& value);
   void device();
 
  private:
@@ -54,6 +55,7 @@ Action eval_verb(Arguments& arguments);
 Action export_verb(Arguments& arguments);
 Action inspect_verb(Arguments& arguments);
 Action predict_verb(Arguments& arguments);
+Action sim_verb(Arguments& arguments);
 Action train_verb(Arguments& arguments);
 
 }  // namespace tercel::cli

@@ -45,6 +45,10 @@ void Arguments::flag(const std::string& name, bool& value, const std::string& he
   app_.add_flag(name, value, help);
 }
 
+void Arguments::seed(uint64_t& value) {
+  app_.add_option("--seed", value, "The same seed gives the same result; 0 by default");
+}
+
 void Arguments::device() {
   choice("--device", common_.device_name, {"auto", "cpu", "cuda"},
          "Where to compute; auto takes a GPU if there is one");
@@ -61,8 +65,8 @@ int run(int argc, char** argv, Common& common) {
   app.require_subcommand(0, 1);
   std::map<const CLI::App*, Action> actions;
   const std::initializer_list<std::pair<const char*, Action (*)(Arguments&)>> verbs{
-      {"check", check_verb},     {"train", train_verb}, {"eval", eval_verb},      {"export", export_verb},
-      {"predict", predict_verb}, {"bench", bench_verb}, {"inspect", inspect_verb}};
+      {"sim", sim_verb},       {"check", check_verb},     {"train", train_verb}, {"eval", eval_verb},
+      {"export", export_verb}, {"predict", predict_verb}, {"bench", bench_verb}, {"inspect", inspect_verb}};
   std::vector<std::string> names;
   for (const auto& [name, declare] : verbs) {
     names.emplace_back(name);

@@ -16,14 +16,6 @@ struct Options {
   bool force = false;
 };
 
-// Links to folders are not followed, since they can loop.
-void add_images_under(const fs::path& folder, std::vector<fs::path>& images) {
-  std::ranges::copy(list_images(folder), std::back_inserter(images));
-  for (const fs::path& inner : list_folders(folder)) {
-    if (!fs::is_symlink(inner)) add_images_under(inner, images);
-  }
-}
-
 void predict_tensors(const Model& model, const Options& options, const Common& common) {
   const std::string& file = options.inputs.front();
   if (options.inputs.size() > 1 || options.out.empty())
@@ -54,9 +46,8 @@ void predict_images(const Model& model, const Options& options, const Common& co
   std::vector<fs::path> images;
   std::vector<bool> named;  // a bad file in a folder is left out, but one that was asked for by name is an error
   for (const std::string& input : options.inputs) {
-    const size_t before = images.size();
-    fs::is_directory(input) ? add_images_under(input, images) : images.push_back(input);
-    if (images.size() == before) throw InputError("{}: holds no JPEG, PNG or BMP image", input);
+    std::ranges::copy(fs::is_directory(input) ? list_images_under(input) : std::vector<fs::path>{input},
+                      std::back_inserter(images));
     named.resize(images.size(), !fs::is_directory(input));
   }
 

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/base/files.h"
+#include "data/sim/corridor/corridor.h"
+#include "data/sim/render/renderer.h"
+
+namespace tercel::sim {
+
+struct CorridorDataOptions {
+  int frames = 1;
+  uint64_t seed = 0;
+  Lens lens;
+  Photos photos;
+  int threads = 1;
+  // Called on the caller's thread.
+  std::function<void(int frames_done)> progress;
+};
+
+struct CorridorDataSummary {
+  int worlds = 0;
+  std::array<int, 3> free{};  // frames in which the left, the centre and the right are
+};
+
+// Writes views of many corridor worlds, and last of all a labels.csv in which each world is a sequence. The files
+// depend on the options but for `threads`. Sets from different seeds share no world.
+CorridorDataSummary write_corridor_data(const fs::path& folder, const CorridorDataOptions& options);
+
+// Every image under `folder`. One that cannot be read is an error.
+Photos load_photos(const fs::path& folder, int threads);
+
+}  // namespace tercel::sim
