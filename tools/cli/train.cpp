@@ -44,7 +44,7 @@ fs::path run_path(const Options& options) {
   if (!options.out.empty()) return options.out;
   const fs::path file = options.config.file();
   const bool is_run = file.filename() == RunFolder::config_name;
-  const fs::path folder = fs::absolute(file).lexically_normal().parent_path();
+  fs::path folder = fs::absolute(file).lexically_normal().parent_path();
   if (options.resume && is_run && fs::exists(folder / "checkpoints")) return folder;
   const std::string name = is_run ? folder.filename() : file.stem();
   const auto numbered = [&](int number) {
