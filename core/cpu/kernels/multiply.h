@@ -19,7 +19,7 @@ constexpr int panel_width = panel_vectors * lanes;
 // `rows` pixels by `vectors` vectors of channels, starting at `channel`. The accumulators stay in registers only
 // because every loop over them is unrolled.
 template <int rows, int vectors>
-void multiply_tile(const Product& product, const Patch& patch, const Pixel* pixels, int channel) {
+TERCEL_PORTABLE void multiply_tile(const Product& product, const Patch& patch, const Pixel* pixels, int channel) {
   const int64_t panel_size = int64_t{product.depth} * panel_width;
   const float* panel = product.weights + channel / panel_width * panel_size;
   const float* inputs[rows];
@@ -84,27 +84,36 @@ void multiply_tile(const Product& product, const Patch& patch, const Pixel* pixe
   for (int r = 0; r < rows; ++r) __builtin_memcpy(output + pixels[r].output, spilled[r], room * sizeof(float));
 }
 
+// The loop is in here, on copies that no store can touch, because a stem's tile is so short that a call would show.
+template <int rows, int vectors>
+__attribute__((noinline)) void multiply_tiles(const Product& product, const Patch& patch, const Pixel* pixels,
+                                              int tiles, int channel) {
+  const Product own_product = product;
+  const Patch own_patch = patch;
+  for (; tiles > 0; --tiles, pixels += rows) multiply_tile<rows, vectors>(own_product, own_patch, pixels, channel);
+}
+
 inline void multiply(const Product& product, const Patch& patch) {
   int channel = 0;
   // A corner of one sample has too few pixels to hide the FMA's latency, so it takes two panels at a time.
   for (; patch.pixel_count <= tile_pixels / 2 && channel + 2 * panel_width <= product.channels;
        channel += 2 * panel_width) {
     with_constant<tile_pixels / 2>(patch.pixel_count, [&](auto rows) {
-      multiply_tile<rows, 2 * panel_vectors>(product, patch, patch.pixels, channel);
+      multiply_tiles<rows, 2 * panel_vectors>(product, patch, patch.pixels, 1, channel);
     });
   }
   for (; channel < product.channels; channel += panel_width) {
     with_constant<panel_vectors>((product.channels - channel + lanes - 1) / lanes, [&](auto vectors) {
-      const Pixel* pixels = patch.pixels;
-      int left = patch.pixel_count;
-      for (; left >= 2 * tile_pixels - 2; left -= tile_pixels, pixels += tile_pixels) {
-        multiply_tile<tile_pixels, vectors>(product, patch, pixels, channel);
-      }
+      const int tiles = patch.pixel_count < 4 ? 0 : (patch.pixel_count - 4) / tile_pixels;
+      if (tiles > 0) multiply_tiles<tile_pixels, vectors>(product, patch, patch.pixels, tiles, channel);
+      const Pixel* pixels = patch.pixels + tiles * tile_pixels;
+      int left = patch.pixel_count - tiles * tile_pixels;
       // For the same reason, 7 to 9 pixels are halved.
       while (left > 0) {
         const int count = left > tile_pixels ? (left + 1) / 2 : left;
-        with_constant<tile_pixels>(
-            count, [&](auto rows) { multiply_tile<rows, decltype(vectors)::value>(product, patch, pixels, channel); });
+        with_constant<tile_pixels>(count, [&](auto rows) {
+          multiply_tiles<rows, decltype(vectors)::value>(product, patch, pixels, 1, channel);
+        });
         left -= count;
         pixels += count;
       }
