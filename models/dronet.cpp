@@ -5,7 +5,7 @@
 
 namespace tercel {
 
-std::vector<Tensor> dronet(const Config& options, Layers layers, Tensor images, const std::vector<Head>& heads) {
+std::vector<Tensor> dronet(const Config& options, const Layers& layers, Tensor images, const std::vector<Head>& heads) {
   const BlockStyle keras{.same_padding = true,
                          .batch_norm = {.epsilon = 1e-3, .momentum = 0.01},
                          .wide_init = Init::he_normal,

@@ -5,7 +5,7 @@
 
 namespace tercel {
 
-std::vector<Tensor> pmtd(const Config& options, Layers layers, Tensor images, const std::vector<Head>& heads) {
+std::vector<Tensor> pmtd(const Config& options, const Layers& layers, Tensor images, const std::vector<Head>& heads) {
   constexpr int64_t parts = 3;
   if (heads.size() != 1 || heads[0].type != Head::Type::binary || heads[0].width() != parts) {
     options.fail("type", "pmtd needs one binary head with three labels: left, centre and right");

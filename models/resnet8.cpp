@@ -25,7 +25,8 @@ std::vector<Tensor> dense_heads(const Layers& layers, Tensor features, const std
 
 // PyTorch's conventions, for any heads. They start at zero: with thousands of inputs each, random ones would begin far
 // worse than a constant guess.
-std::vector<Tensor> resnet8(const Config& options, Layers layers, Tensor images, const std::vector<Head>& heads) {
+std::vector<Tensor> resnet8(const Config& options, const Layers& layers, Tensor images,
+                            const std::vector<Head>& heads) {
   return dense_heads(layers, resnet8_trunk(options, layers, images, {}), heads, Init::zeros);
 }
 

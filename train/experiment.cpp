@@ -46,7 +46,7 @@ TrainOptions TrainOptions::read(const Config& train) {
   return options;
 }
 
-Experiment Experiment::read(Config config) {
+Experiment Experiment::read(const Config& config) {
   // A misspelt section would otherwise show as keys that are missing from the right one.
   config.allow_only({"model", "input", "task", "data", "train"});
 

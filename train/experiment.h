@@ -30,7 +30,7 @@ struct Experiment {
   TrainOptions train;
 
   // Also builds the network once, so that any fault in the config shows before data is read.
-  static Experiment read(Config config);
+  static Experiment read(const Config& config);
 
   // With fresh weights. Until `task` has adopted a data set, a head whose classes are not listed has two.
   Model build_model() const;

@@ -81,7 +81,9 @@ TEST(References, SamePaddingPutsTheOddPixelLast) {
 TEST(References, Formulas) {
   Graph graph;
   const Tensor x = graph.constant({3}, {-100, 0.5, 100});
-  const auto near = [](std::vector<float> values) { return testing::Pointwise(testing::FloatNear(1e-5F), values); };
+  const auto near = [](const std::vector<float>& values) {
+    return testing::Pointwise(testing::FloatNear(1e-5F), values);
+  };
   EXPECT_THAT(value_of(sigmoid(x)), near({0, 0.622459F, 1}));
   EXPECT_THAT(value_of(softplus(x)), near({0, 0.974077F, 100}));
   EXPECT_THAT(value_of(tanh(x)), near({-1, 0.462117F, 1}));
