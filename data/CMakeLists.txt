@@ -4,11 +4,12 @@ pkg_check_modules(exif REQUIRED IMPORTED_TARGET libexif)
 
 # All that flight needs.
 tercel_part(image
-  SOURCES image/codec.cpp image/image.cpp image/jpeg.cpp image/listing.cpp image/preprocess.cpp
+  SOURCES image/codec.cpp image/draw.cpp image/image.cpp image/jpeg.cpp image/listing.cpp image/preprocess.cpp
   USES tercel_core
   PRIVATE JPEG::JPEG PkgConfig::stb PkgConfig::exif)
 
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+find_package(GIF REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 tercel_part(data
@@ -18,13 +19,13 @@ tercel_part(data
     dataset/label_book.cpp dataset/label_tables.cpp dataset/layouts.cpp dataset/split.cpp dataset/summary.cpp
     loader/augment.cpp loader/cached_dataset.cpp loader/label_mirror.cpp loader/loader.cpp loader/options.cpp
     loader/pixel_store.cpp loader/sampler.cpp loader/warp.cpp
-    report/axis.cpp report/confusion.cpp report/html.cpp report/plots.cpp report/report.cpp
+    report/axis.cpp report/confusion.cpp report/gif.cpp report/html.cpp report/plots.cpp report/report.cpp
   USES tercel_image
-  PRIVATE PkgConfig::xxhash ${CSV_LIBRARY})
+  PRIVATE PkgConfig::xxhash ${CSV_LIBRARY} GIF::GIF)
 
 tercel_part(sim
   SOURCES
-    sim/camera.cpp sim/free_space.cpp sim/walker.cpp sim/world.cpp
+    sim/camera.cpp sim/expert.cpp sim/free_space.cpp sim/vehicle.cpp sim/walker.cpp sim/world.cpp
     sim/corridor/corridor.cpp sim/corridor/corridor_data.cpp sim/corridor/floor_plan.cpp sim/corridor/furniture.cpp
     sim/corridor/palette.cpp
     sim/render/patterns.cpp sim/render/renderer.cpp sim/render/scene.cpp sim/render/texture.cpp

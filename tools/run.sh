@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
-# Builds or tests Tercel, after installing any packages that are missing.
+# Builds, tests or shows Tercel, after installing any packages that are missing.
 
+caller=$PWD
 source "$(dirname "$0")/setup.sh"
 
 usage() {
   cat <<END
-Usage: tools/run.sh build          build build/tercel
+Usage: tools/run.sh demo           build, then simulate, train and fly
+       tools/run.sh build          build build/tercel
        tools/run.sh test           also run the tests, the linters and the portability checks
        tools/run.sh test --full    also run under sanitizers and emulators, and compare with PyTorch
 END
@@ -13,7 +15,8 @@ END
 
 build_packages=(
   g++ cmake ninja-build ccache pkg-config
-  libcli11-dev libcsv-dev libexif-dev libfmt-dev libjpeg-dev libstb-dev libxxhash-dev nlohmann-json3-dev
+  libcli11-dev libcsv-dev libexif-dev libfmt-dev libgif-dev libjpeg-dev libstb-dev libxxhash-dev
+  nlohmann-json3-dev
 )
 
 build() {
@@ -47,6 +50,7 @@ full_tests() {
 }
 
 case "$*" in
+  demo | "demo "*) build && env --chdir="$caller" "$PWD/build/tercel" "$@" ;;
   build) build ;;
   test) quick_tests ;;
   "test --full") full_tests ;;

@@ -18,4 +18,10 @@ enum class Flush : bool { no, yes };
 // Makes the folders on the way.
 void write_file(const fs::path& path, std::string_view bytes, Flush flush = Flush::yes);
 
+// Adds to the end of a file and flushes it. If that fails, the file is cut back to what it was.
+void append_file(const fs::path& path, std::string_view bytes);
+
+// Refuses a path that holds anything.
+void expect_empty_folder(const fs::path& path);
+
 }  // namespace tercel

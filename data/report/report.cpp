@@ -74,6 +74,11 @@ void Report::plot(const ScatterPlot& plot) { add("plots", figure_html(plot)); }
 
 void Report::plot(const ConfusionMatrix& matrix) { add("plots", figure_html(matrix)); }
 
+void Report::illustration(std::string_view title, std::string_view bytes, std::string_view media_type) {
+  add("plots", titled_figure(title, fmt::format(R"(<img alt="" style="width:100%" src="data:{};base64,{}">)",
+                                                escape_html(media_type), base64(bytes))));
+}
+
 void Report::picture(const ImageView& image, std::string_view caption) {
   add("gallery",
       fmt::format("<figure><img alt=\"\" src=\"data:image/jpeg;base64,{}\"><figcaption>{}</figcaption></figure>\n",

@@ -24,6 +24,8 @@ class Report {
   void plot(const LinePlot& plot);
   void plot(const ScatterPlot& plot);
   void plot(const ConfusionMatrix& matrix);
+  // An encoded picture, such as "image/gif", as wide as a plot and beside them.
+  void illustration(std::string_view title, std::string_view bytes, std::string_view media_type);
   // A large image is shrunk. The caption may have several lines.
   void picture(const ImageView& image, std::string_view caption);
 

@@ -24,7 +24,17 @@ void Walker::turn_round() {
   next_ = route_.size() - next_;
 }
 
-void Walker::step(float seconds) {
+void Walker::step(float seconds, std::optional<Vec3> drone) {
+  constexpr float shy_distance = 1, patience = 2;
+  if (drone) {
+    const Vec3 offset{drone->x - position_.x, drone->y - position_.y};
+    if (length(offset) < shy_distance && dot(offset, route_[next_] - position_) > 0) {
+      waited_ += seconds;
+      if (waited_ < patience) return;
+      waited_ = 0;
+      return turn_round();
+    }
+  }
   float stride = speed_ * seconds;
   walked_ += stride;
   while (stride >= length(route_[next_] - position_)) {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <optional>
+
 #include "core/base/random.h"
 #include "data/sim/render/scene.h"
 
 namespace tercel::sim {
 
-// A person who walks a route, there and back.
+// A person who walks a route, there and back. A drone close ahead makes them wait, and then turn round.
 class Walker {
  public:
   static constexpr float radius = 0.25F;
@@ -13,7 +15,7 @@ class Walker {
   // `route` has at least two points, no two alike.
   Walker(std::vector<Vec3> route, const std::shared_ptr<const Texture>& cloth, Random& random);
 
-  void step(float seconds);
+  void step(float seconds, std::optional<Vec3> drone);
   void add_meshes(std::vector<Mesh>& meshes) const;
 
   Vec3 position() const { return position_; }
@@ -26,7 +28,7 @@ class Walker {
   size_t next_;
   Vec3 position_;
   float speed_, height_;
-  float walked_ = 0;
+  float walked_ = 0, waited_ = 0;
   Material skin_, hair_, shirt_, trousers_;
 };
 

@@ -25,8 +25,8 @@ float Solid::distance(Vec3 point) const {
   return std::sqrt(x * x + y * y) - rounding;
 }
 
-void World::step(float seconds) {
-  for (Walker& walker : walkers) walker.step(seconds);
+void World::step(float seconds, std::optional<Vec3> drone) {
+  for (Walker& walker : walkers) walker.step(seconds, drone);
 }
 
 std::vector<Mesh> World::moving_meshes() const {

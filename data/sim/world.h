@@ -29,7 +29,8 @@ struct World {
   std::vector<Walker> walkers;
   Vec3 size;  // it lies between the origin and this corner
 
-  void step(float seconds);
+  // `drone` is where walkers will not tread.
+  void step(float seconds, std::optional<Vec3> drone = {});
   std::vector<Mesh> moving_meshes() const;
 
   // The solids, walkers included, that reach the height of `point` and lie within `range` of it.

@@ -95,6 +95,20 @@ TEST_F(Cli, SimulatedDataFitsPmtdNet) {
   expect_failure(run({"sim", "moon", "--out", "other"}), 2, {"'moon' is not a world"});
 }
 
+TEST_F(Cli, TheDemoLeavesAModelThatFliesAndItsReports) {
+  const Json demo = json({"demo", "--out", "demo", "--frames", "120", "--seconds", "2", "--set", "train.epochs=1",
+                          "--set", "model.width=0.125"});
+  EXPECT_EQ(demo["episodes"].size(), 6);
+  EXPECT_THAT(read_file(folder / "demo/flight/flight.gif"), testing::StartsWith("GIF89a"));
+  EXPECT_THAT(read_file(folder / "demo/flight/report.html"), HasSubstr("data:image/png"));
+  const Json flown = json({"fly", "corridor", "--model", "demo/model.tercel", "--drone", "sim", "--seconds", "2"});
+  EXPECT_EQ(flown["episodes"][0], demo["episodes"][0]);
+  expect_failure(run({"fly", "corridor", "--model", "demo/model.tercel"}), 2, {"--drone"});
+  expect_failure(
+      run({"fly", "corridor", "--model", "demo/model.tercel", "--drone", "sim", "--set", "policy.type=dronet"}), 2,
+      {"steering"});
+}
+
 TEST_F(Cli, PredictsFoldersAndTensors) {
   json({"export", "stripes.json", "--out", "m.tercel"});
   write_file(folder / "data/frame_3.jpg", "");

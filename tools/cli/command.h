@@ -51,8 +51,10 @@ class Arguments {
 using Action = std::function<void(const Common&)>;
 Action bench_verb(Arguments& arguments);
 Action check_verb(Arguments& arguments);
+Action demo_verb(Arguments& arguments);
 Action eval_verb(Arguments& arguments);
 Action export_verb(Arguments& arguments);
+Action fly_verb(Arguments& arguments);
 Action inspect_verb(Arguments& arguments);
 Action predict_verb(Arguments& arguments);
 Action sim_verb(Arguments& arguments);

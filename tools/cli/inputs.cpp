@@ -17,12 +17,6 @@ fs::path shipped_configs() {
   return fs::exists(folder / "configs") ? folder / "configs" : folder.parent_path() / "share/tercel/configs";
 }
 
-fs::path shipped_config(const fs::path& name) {
-  const bool bare = !name.has_parent_path() && (name.extension() == ".json" || !name.has_extension());
-  const fs::path file = shipped_configs() / fs::path(name).replace_extension(".json");
-  return bare && fs::exists(file) ? file : fs::path();
-}
-
 }  // namespace
 
 void ConfigArguments::declare_data(Arguments& arguments) {
@@ -33,13 +27,22 @@ void ConfigArguments::declare_settings(Arguments& arguments) {
   arguments.option("--set", settings, "Change a setting, as in train.epochs=5; may be given many times");
 }
 
+fs::path ConfigArguments::shipped() const {
+  const fs::path given = name;
+  const bool bare = !given.has_parent_path() && (given.extension() == ".json" || !given.has_extension());
+  const fs::path file = shipped_configs() / shelf / fs::path(given).replace_extension(".json");
+  return bare && fs::exists(file) ? file : fs::path();
+}
+
 fs::path ConfigArguments::file() const {
   if (fs::is_regular_file(name)) return name;
   if (fs::path run = fs::path(name) / RunFolder::config_name; fs::exists(run)) return run;
-  if (fs::path shipped = shipped_config(name); !shipped.empty()) return shipped;
+  if (!shipped().empty()) return shipped();
   if (fs::path(name).has_parent_path() || !fs::exists(shipped_configs())) return name;
   std::vector<std::string> names;
-  for (const auto& entry : fs::directory_iterator(shipped_configs())) names.push_back(entry.path().stem());
+  for (const auto& entry : fs::directory_iterator(shipped_configs() / shelf)) {
+    if (entry.path().extension() == ".json") names.push_back(entry.path().stem());
+  }
   std::ranges::sort(names);
   throw InputError("{}: no such config file, and not one of the shipped configs: {}", name, join(names));
 }
@@ -61,7 +64,7 @@ Config ConfigArguments::load() const {
 
 bool ConfigArguments::is_config() const {
   const bool is_model = fs::is_regular_file(name) || fs::exists(fs::path(name) / RunFolder::config_name);
-  return fs::path(name).extension() == ".json" || (!is_model && !shipped_config(name).empty());
+  return fs::path(name).extension() == ".json" || (!is_model && !shipped().empty());
 }
 
 Model ConfigArguments::model() const {

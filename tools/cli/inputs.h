@@ -13,10 +13,13 @@ struct ConfigArguments {
   std::string name;  // a file, a run folder, or one of the shipped configs
   std::vector<std::string> data;
   std::vector<std::string> settings;
+  std::string shelf;  // the folder of the shipped configs in which to look
 
   void declare_data(Arguments& arguments);
   void declare_settings(Arguments& arguments);
   fs::path file() const;
+  // The shipped config of that name, or an empty path.
+  fs::path shipped() const;
   Config load() const;
   // Whether `name` is a config, and not a model or a run.
   bool is_config() const;

@@ -65,8 +65,9 @@ int run(int argc, char** argv, Common& common) {
   app.require_subcommand(0, 1);
   std::map<const CLI::App*, Action> actions;
   const std::initializer_list<std::pair<const char*, Action (*)(Arguments&)>> verbs{
-      {"sim", sim_verb},       {"check", check_verb},     {"train", train_verb}, {"eval", eval_verb},
-      {"export", export_verb}, {"predict", predict_verb}, {"bench", bench_verb}, {"inspect", inspect_verb}};
+      {"demo", demo_verb},       {"sim", sim_verb},       {"check", check_verb},     {"train", train_verb},
+      {"eval", eval_verb},       {"export", export_verb}, {"predict", predict_verb}, {"bench", bench_verb},
+      {"inspect", inspect_verb}, {"fly", fly_verb}};
   std::vector<std::string> names;
   for (const auto& [name, declare] : verbs) {
     names.emplace_back(name);

@@ -14,23 +14,6 @@ namespace {
 // Few, because a network learns more from another building than from another view of this one.
 constexpr int frames_per_world = 40;
 
-struct View {
-  Vec3 position;
-  float yaw;
-};
-
-// Anywhere that a drone fits. Most views look roughly along the building's axes, as most of a flight does.
-View random_view(const Corridor& corridor, Random& random) {
-  Vec3 position{0, 0, random.uniform(0.9F, 1.4F)};
-  do {
-    position.x = random.uniform(0, corridor.plan.size.x);
-    position.y = random.uniform(0, corridor.plan.size.y);
-  } while (!corridor.plan.is_open(position) || corridor.world.clearance(position).distance < 0.25F);
-  if (random.chance(0.4F)) return {position, random.uniform(-pi, pi)};
-  const auto axis = static_cast<float>(random.integer(0, 3));
-  return {position, axis * pi / 2 + radians(15) * random.normal()};
-}
-
 struct WorldData {
   std::string rows;
   std::array<int, 3> free{};
@@ -45,7 +28,7 @@ WorldData write_world(const fs::path& folder, const CorridorDataOptions& options
   for (int frame = 0; frame < std::min(frames_per_world, options.frames - index * frames_per_world); ++frame) {
     corridor.world.step(1.7F);
     const auto [position, yaw] = random_view(corridor, random);
-    const float pitch = radians(2) * random.normal(), roll = radians(2) * random.normal();
+    const float pitch = camera_tilt + radians(2) * random.normal(), roll = radians(2) * random.normal();
     const std::string name = fmt::format("{}/{:02}.jpg", sequence, frame);
     write_file(folder / name, encode_jpeg(camera.capture(corridor.world, Frame::at(position, yaw, pitch, roll))),
                Flush::no);
@@ -63,9 +46,19 @@ WorldData write_world(const fs::path& folder, const CorridorDataOptions& options
 
 }  // namespace
 
+View random_view(const Corridor& corridor, Random& random) {
+  Vec3 position{0, 0, random.uniform(lowest_view, highest_view)};
+  do {
+    position.x = random.uniform(0, corridor.plan.size.x);
+    position.y = random.uniform(0, corridor.plan.size.y);
+  } while (!corridor.plan.is_open(position) || corridor.world.clearance(position).distance < 0.25F);
+  if (random.chance(0.4F)) return {position, random.uniform(-pi, pi)};
+  const auto axis = static_cast<float>(random.integer(0, 3));
+  return {position, axis * pi / 2 + radians(15) * random.normal()};
+}
+
 CorridorDataSummary write_corridor_data(const fs::path& folder, const CorridorDataOptions& options) {
-  if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder)))
-    throw InputError("{}: exists already; choose a new or empty folder", folder.string());
+  expect_empty_folder(folder);
   CorridorDataSummary summary{.worlds = (options.frames + frames_per_world - 1) / frames_per_world};
   std::string labels = csv_line({"image", "sequence", "left", "centre", "right"});
   const int together = 8 * options.threads;

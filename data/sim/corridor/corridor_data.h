@@ -6,6 +6,19 @@
 
 namespace tercel::sim {
 
+// The heights at which corridors are flown, and the camera's pitch. Level, it would lose sight of the foot of a wall,
+// which is the best sign of distance, while that wall was still 2 m away.
+inline constexpr float lowest_view = 1, highest_view = 1.3F;
+inline constexpr float camera_tilt = radians(-12);
+
+struct View {
+  Vec3 position;
+  float yaw;
+};
+
+// Anywhere that a drone fits. Most views look roughly along the building's axes, as most of a flight does.
+View random_view(const Corridor& corridor, Random& random);
+
 struct CorridorDataOptions {
   int frames = 1;
   uint64_t seed = 0;

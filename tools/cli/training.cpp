@@ -1,0 +1,71 @@
+#include "tools/cli/training.h"
+
+#include <charconv>
+
+#include "data/image/listing.h"
+#include "tools/cli/console.h"
+#include "tools/cli/inputs.h"
+#include "tools/cli/interrupt.h"
+#include "tools/cli/results.h"
+
+namespace tercel::cli {
+namespace {
+
+class ConsoleObserver final : public TrainingObserver {
+ public:
+  void on_note(const std::string& text) override { note(text); }
+  void on_step(const Progress& done) override { bar_.update(done.step, done.total_steps()); }
+  bool should_stop() override { return interrupted(); }
+
+  void on_epoch(const Progress& done, const EpochRecord& record) override {
+    std::string line = fmt::format("epoch {}/{}: loss {:.4f}", done.epoch(), done.epochs, record.train_loss);
+    if (!record.metrics.empty()) line += fmt::format("; validation loss {:.4f}", record.validation_loss);
+    for (const Metric& metric : record.metrics) {
+      if (metric.name.ends_with(".rmse") || metric.name.ends_with(".accuracy"))
+        line += fmt::format(", {} {:.4f}", metric.name, metric.value);
+    }
+    note(line);
+  }
+
+ private:
+  ProgressBar bar_{"training"};
+};
+
+}  // namespace
+
+fs::path numbered_run(const std::string& name, bool resume) {
+  constexpr int max_run_number = 1'000'000;
+  const auto numbered = [&](int number) {
+    return fs::path("runs") / (number == 1 ? name : fmt::format("{}-{}", name, number));
+  };
+  int latest = fs::exists(numbered(1)) ? 1 : 0;
+  for (const fs::path& run : fs::is_directory("runs") ? list_folders("runs") : std::vector<fs::path>()) {
+    const std::string other = run.filename();
+    int number = 0;
+    std::from_chars(other.data() + other.rfind('-') + 1, other.data() + other.size(), number);
+    if (number < max_run_number && run == numbered(number)) latest = std::max(latest, number);
+  }
+  return numbered(resume ? std::max(latest, 1) : latest + 1);
+}
+
+FinishedRun train_with_progress(const Experiment& experiment, const RunFolder& folder, const Common& common) {
+  const Hardware hardware{common.threads, common.device()};
+  const CachedDataset data = load_data(experiment, common.threads);
+  const Dataset& dataset = data.dataset();
+  note(fmt::format("training in {} on {} samples, validating on {}", folder.path().string(), dataset.train.size(),
+                   dataset.validation.size()));
+
+  catch_interrupts();
+  ConsoleObserver observer;
+  const TrainingResult result = train(experiment, data, folder, hardware, observer);
+  if (!result.evaluation) {
+    throw Interrupted("stopped, and saved step {}; go on with: tercel train {} --resume", result.history.step,
+                      folder.path().string());
+  }
+  if (result.evaluation->subset != Subset::validation)
+    note("warning: no samples were held out, so these scores are of the training samples");
+  warn_of_poor_scores(*result.evaluation);
+  return {result, *result.evaluation, dataset.skipped};
+}
+
+}  // namespace tercel::cli
