@@ -12,12 +12,7 @@ namespace {
 
 class LanesPolicy final : public Policy {
  public:
-  explicit LanesPolicy(const Config& options)
-      : speed_(top_speed(options)),
-        yaw_rate_(top_yaw_rate(options)),
-        steer_(options.get("steer", 0.2, {0, 5})),
-        sidestep_(options.get("sidestep", 0.15, {0, 1})),
-        threshold_(options.get("threshold", 0.7, {0, 1})) {}
+  explicit LanesPolicy(const Config& options) : speed_(top_speed(options)), yaw_rate_(top_yaw_rate(options)) {}
 
   std::vector<Need> needs() const override {
     return {{"left", Head::Type::binary}, {"centre", Head::Type::binary}, {"right", Head::Type::binary}};
@@ -26,10 +21,14 @@ class LanesPolicy final : public Policy {
   Command step(std::span<const float> free, const Telemetry& /*telemetry*/, double time) override {
     const double lean = free[0] - free[2];
     const float recent_lean = lean_.step(lean, time);
-    if (free[1] > threshold_) {
+    if (free[1] > threshold) {
       if (turn_ != 0) last_turn_ = std::exchange(turn_, 0);
-      return {static_cast<float>(speed_ * free[1]), static_cast<float>(sidestep_ * recent_lean), 0,
-              static_cast<float>(steer_ * lean)};
+      // It bears towards one side wherever that is open, which takes it into side corridors; and changes sides now and
+      // then, which takes it out of circles.
+      const bool keeps_left = std::fmod(time, 2 * side_seconds) < side_seconds;
+      const double bearing = curiosity * (keeps_left ? free[0] : -free[2]);
+      return {static_cast<float>(speed_ * free[1]), static_cast<float>(sidestep * recent_lean), 0,
+              static_cast<float>(steer * lean + bearing)};
     }
     if (turn_ == 0) {
       // Blocked again at once, it is in a corner, and turning back would trap it there.
@@ -44,9 +43,13 @@ class LanesPolicy final : public Policy {
   }
 
  private:
+  // Found by trial in the simulator. The first two are in rad/s, and the third in m/s.
+  static constexpr double steer = 0.3, curiosity = 0.6, sidestep = 0.25;
+  static constexpr double threshold = 0.5;
   static constexpr double cornered_within = 0.35;
+  static constexpr double side_seconds = 37;
 
-  double speed_, yaw_rate_, steer_, sidestep_, threshold_;
+  double speed_, yaw_rate_;
   LowPass lean_{0.06};
   int turn_ = 0, last_turn_ = 1;
   double turn_began_ = 0, last_blocked_ = -cornered_within;

@@ -98,7 +98,7 @@ TEST_F(Cli, SimulatedDataFitsPmtdNet) {
 TEST_F(Cli, TheDemoLeavesAModelThatFliesAndItsReports) {
   const Json demo = json({"demo", "--out", "demo", "--frames", "120", "--seconds", "2", "--set", "train.epochs=1",
                           "--set", "model.width=0.125"});
-  EXPECT_EQ(demo["episodes"].size(), 6);
+  EXPECT_EQ(demo["episodes"].size(), 4);
   EXPECT_THAT(read_file(folder / "demo/flight/flight.gif"), testing::StartsWith("GIF89a"));
   EXPECT_THAT(read_file(folder / "demo/flight/report.html"), HasSubstr("data:image/png"));
   const Json flown = json({"fly", "corridor", "--model", "demo/model.tercel", "--drone", "sim", "--seconds", "2"});

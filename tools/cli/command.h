@@ -18,7 +18,7 @@ namespace tercel::cli {
 struct Common {
   int threads = 0;
   bool json = false;
-  std::string device_name = "auto";
+  std::string device_name = "cpu";  // not "auto" until tools/gpu-check.sh has passed on a GPU
 
   Device device() const { return choose_device(device_name); }
 };

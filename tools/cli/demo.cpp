@@ -17,7 +17,7 @@ struct Options {
   ConfigArguments config{.name = "corridor"};
   std::string out;
   int frames = 20000;
-  int seconds = 120;
+  int seconds = 300;
 };
 
 void simulate(const fs::path& folder, int frames, int threads) {
@@ -49,7 +49,7 @@ void run_demo(Options options, const Common& common) {
   note("4/4 flying it through worlds that it has never seen");
   const Model model = load_model(out / run_model_file);
   const std::vector<Episode> episodes =
-      fly_with_progress(mission, &model, {.count = 6, .threads = common.threads, .film = true});
+      fly_with_progress(mission, &model, {.count = 4, .threads = common.threads, .film = true});
   write_flight_report(out / "flight", mission, episodes);
 
   const std::vector<std::vector<std::string>> files{{"model", out / run_model_file},
@@ -73,7 +73,7 @@ Action demo_verb(Arguments& arguments) {
   arguments.describe("Simulate corridors, train a network on them, and fly it", "demo --out demo");
   arguments.option("--out", options->out, "A new or empty folder; one under runs/ by default");
   arguments.option("--frames", options->frames, "How many to render; 20000 by default");
-  arguments.option("--seconds", options->seconds, "The length of each flight; 120 by default");
+  arguments.option("--seconds", options->seconds, "The length of each flight; 300 by default");
   options->config.declare_settings(arguments);
   arguments.device();
   return [options](const Common& common) { run_demo(*options, common); };

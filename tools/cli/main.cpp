@@ -51,7 +51,7 @@ void Arguments::seed(uint64_t& value) {
 
 void Arguments::device() {
   choice("--device", common_.device_name, {"auto", "cpu", "cuda"},
-         "Where to compute; auto takes a GPU if there is one");
+         "Where to compute: cpu by default; auto takes a GPU if there is one");
 }
 
 namespace {
