@@ -39,7 +39,7 @@ std::string episodes_summary(const std::vector<Episode>& episodes) {
   double seconds = 0;
   for (const Episode& episode : episodes) seconds += episode.track.seconds;
   const auto collisions = std::ranges::count_if(episodes, &Episode::collided);
-  return fmt::format("{} of {} simulated flights succeeded, with {} collisions in {:.0f} s of flying.\n",
+  return fmt::format("{} of {} simulated flights succeeded, and {} collided in {:.0f} s of flying.\n",
                      std::ranges::count_if(episodes, &Episode::success), episodes.size(), collisions, seconds);
 }
 
