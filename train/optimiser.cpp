@@ -38,12 +38,24 @@ Tensor accumulate(Tensor parameter, const char* role, double keep, Tensor additi
   return value;
 }
 
+// Close to the nearest matrix whose singular values are all 1, by Muon's Newton-Schulz iteration.
+Tensor orthogonalised(Tensor matrix) {
+  Tensor x = matrix / (sqrt(sum(square(matrix))) + 1e-7);
+  for (int step = 0; step < 5; ++step) {
+    const bool wide = x.dim(0) <= x.dim(1);
+    const Tensor gram = wide ? conv(x, x) : transposed_product(x, x);
+    const Tensor polynomial = gram * -4.775 + conv(gram, gram) * 2.0315;
+    x = x * 3.4445 + (wide ? matrix_product(polynomial, x) : conv(x, polynomial));
+  }
+  return x;
+}
+
 }  // namespace
 
 Optimiser Optimiser::read(const Config& train) {
   constexpr Range below_one{0, 1 - 1e-7};
   Optimiser optimiser;
-  optimiser.kind = static_cast<Kind>(train.choice("optimiser", {"adam", "adamw", "sgd"}));
+  optimiser.kind = static_cast<Kind>(train.choice("optimiser", {"adam", "adamw", "sgd", "muon"}));
   optimiser.rate = LearningRate::read(train);
   optimiser.momentum = train.get("momentum", optimiser.momentum, below_one);
   optimiser.beta2 = train.get("beta2", optimiser.beta2, below_one);
@@ -72,19 +84,26 @@ void Optimiser::minimise(Tensor loss, Schedules& schedules) const {
   const Tensor first_unbias = kind == Kind::sgd ? Tensor() : unbias("first_unbias", momentum);
   const Tensor second_unbias = kind == Kind::sgd ? Tensor() : unbias("second_unbias", beta2);
 
+  const bool decoupled = kind == Kind::adamw || kind == Kind::muon;
   for (size_t i = 0; i < parameters.size(); ++i) {
     const Tensor weight = parameters[i];
     const bool decay = decays[i] && weight_decay > 0;
-    const Tensor gradient = decay && kind != Kind::adamw ? gradients[i] + weight * weight_decay : gradients[i];
+    const Tensor gradient = decay && !decoupled ? gradients[i] + weight * weight_decay : gradients[i];
     Tensor direction;
     if (kind == Kind::sgd) {
       direction = momentum > 0 ? accumulate(weight, "velocity", momentum, gradient) : gradient;
+    } else if (kind == Kind::muon && weight.rank() > 1 && !weight.name().starts_with("head.")) {
+      const Tensor ahead = gradient + accumulate(weight, "velocity", momentum, gradient) * momentum;
+      const Shape matrix{weight.dim(0), weight.size() / weight.dim(0)};
+      // To the size of Adam's steps, so that one learning rate serves both.
+      const double scale = 0.2 * std::sqrt(std::max(matrix[0], matrix[1]));
+      direction = reshape(orthogonalised(reshape(ahead, matrix)), weight.shape()) * scale;
     } else {
       const Tensor first = accumulate(weight, "first", momentum, gradient * (1 - momentum));
       const Tensor second = accumulate(weight, "second", beta2, square(gradient) * (1 - beta2));
       direction = first * first_unbias / (sqrt(second * second_unbias) + epsilon);
     }
-    if (decay && kind == Kind::adamw) direction = direction + weight * weight_decay;
+    if (decay && decoupled) direction = direction + weight * weight_decay;
     graph.assign(weight, weight - direction * learning_rate);
   }
 }

@@ -4,9 +4,9 @@
 
 namespace tercel {
 
-// The update rules are PyTorch's.
+// The update rules are PyTorch's. Muon is for the weights of hidden layers, and leaves all else to AdamW.
 struct Optimiser {
-  enum class Kind : uint8_t { adam, adamw, sgd };
+  enum class Kind : uint8_t { adam, adamw, sgd, muon };
 
   Kind kind = Kind::adam;
   LearningRate rate;

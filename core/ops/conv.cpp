@@ -89,4 +89,13 @@ Tensor conv(Tensor x, Tensor weight, const WindowOptions& options) {
   return make("conv", {x, weight}, window_attributes(x.shape(), size, options));
 }
 
+Tensor matrix_product(Tensor a, Tensor b) {
+  const Shape shape{a.dim(0), b.dim(-1)};
+  return make("conv_input_grad", {a, b}, window_attributes(shape, {}, {}).set("shape", shape));
+}
+
+Tensor transposed_product(Tensor a, Tensor b) {
+  return make("conv_weight_grad", {b, a}, window_attributes(b.shape(), {}, {}));
+}
+
 }  // namespace tercel

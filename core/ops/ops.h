@@ -80,6 +80,9 @@ struct WindowOptions {
 
 // The weight is [out channels, spatial..., in channels / groups]. With no spatial axes this is a dense layer.
 Tensor conv(Tensor x, Tensor weight, const WindowOptions& options = {});
+// Of matrices: a b, and the transpose of a times b. They have no gradients; conv(a, b) is a times the transpose of b.
+Tensor matrix_product(Tensor a, Tensor b);
+Tensor transposed_product(Tensor a, Tensor b);
 // Padding never wins the maximum. Of equal values, the first takes the gradient.
 Tensor max_pool(Tensor x, const PerAxis& size, const WindowOptions& options = {});
 

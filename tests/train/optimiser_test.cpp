@@ -39,6 +39,34 @@ TEST(Optimiser, FollowsItsRule) {
   EXPECT_THAT([] { descend(R"({"decayed": "conv*"})", 1); }, RefusedWith("'conv*' matches no parameter"));
 }
 
+// A matrix with one entry in each row and column has those entries as its singular values.
+TEST(Optimiser, MuonEvensOutSingularValuesAndLeavesHeadsToAdam) {
+  for (const Shape& shape : {Shape{2, 3}, Shape{3, 2}}) {
+    Array slope(Type{shape});
+    const auto large = 1, small = static_cast<int>(shape[1]);
+    slope.as()[large] = 4;
+    slope.as()[small] = -0.2F;
+    Graph graph;
+    const auto term = [&](const char* name) {
+      return sum(graph.parameter(name, Array(Type{shape})) *
+                 graph.constant(shape, {slope.as().begin(), slope.as().end()}));
+    };
+    Schedules schedules;
+    optimiser_from(R"({"optimiser": "muon", "learning_rate": 1})")
+        .minimise(term("hidden.weight") + term("head.out.weight"), schedules);
+    Program program = compile(graph, {.mode = Mode::training});
+    schedules.write(program, {0, 10, 1});
+    program.run();
+
+    for (int i = 0; i < 6; ++i) {
+      double x = slope.as()[i] / std::hypot(4, 0.2);
+      for (int step = 0; step < 5; ++step) x = 3.4445 * x - 4.775 * std::pow(x, 3) + 2.0315 * std::pow(x, 5);
+      EXPECT_NEAR(graph.store()->get("hidden.weight").as()[i], -0.2 * std::sqrt(3) * x, 1e-4);
+      EXPECT_NEAR(graph.store()->get("head.out.weight").as()[i], (i == small) - (i == large), 1e-5);
+    }
+  }
+}
+
 TEST(LearningRate, FollowsItsSchedule) {
   const auto rate = [](const std::string& json, int step) {
     return optimiser_from(R"({"learning_rate": 1, )" + json + "}").rate({step, 10, 11});
