@@ -4,7 +4,8 @@ pkg_check_modules(exif REQUIRED IMPORTED_TARGET libexif)
 
 # All that flight needs.
 tercel_part(image
-  SOURCES image/codec.cpp image/draw.cpp image/image.cpp image/jpeg.cpp image/listing.cpp image/preprocess.cpp
+  SOURCES
+    image/codec.cpp image/draw.cpp image/image.cpp image/jpeg.cpp image/lens.cpp image/listing.cpp image/preprocess.cpp
   USES tercel_core
   PRIVATE JPEG::JPEG PkgConfig::stb PkgConfig::exif)
 
@@ -33,4 +34,4 @@ tercel_part(sim
 
 # These loop over pixels, and -O2 would not vectorise them.
 set_source_files_properties(image/preprocess.cpp loader/warp.cpp sim/camera.cpp sim/render/renderer.cpp
-  PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3;-fno-trapping-math>")
+  sim/render/texture.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3;-fno-trapping-math>")

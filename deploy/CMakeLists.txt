@@ -3,7 +3,7 @@ tercel_part(deploy SOURCES predict/predictions.cpp predict/predictor.cpp USES te
 tercel_part(flight
   SOURCES
     flight/autopilot.cpp flight/loop.cpp flight/mission.cpp flight/pace.cpp flight/recorder.cpp flight/safety.cpp
-    policies/blind.cpp policies/lanes.cpp policies/published.cpp
+    policies/blind.cpp policies/lanes.cpp policies/published.cpp policies/reckoning.cpp policies/surroundings.cpp
   USES tercel_deploy tercel_data)
 
 tercel_part(rehearsal

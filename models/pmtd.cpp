@@ -7,16 +7,21 @@ namespace tercel {
 
 std::vector<Tensor> pmtd(const Config& options, const Layers& layers, Tensor images, const std::vector<Head>& heads) {
   constexpr int64_t parts = 3;
-  if (heads.size() != 1 || heads[0].type != Head::Type::binary || heads[0].width() != parts) {
-    options.fail("type", "pmtd needs one binary head with three labels: left, centre and right");
+  for (const Head& head : heads) {
+    if (head.type == Head::Type::classes || head.width() != parts)
+      options.fail("type", "each head of pmtd has three labels: for the left, the centre and the right");
   }
   const Tensor map = resnet8_trunk(options, layers, images, {});
   if (map.dim(2) < parts) options.fail("type", "pmtd needs a wider input.size, so that its map has three columns");
   const int64_t stride = std::max<int64_t>(map.dim(2) / 4, 1);
   const ConvLayer classifier{
       .channels = 2, .size = {map.dim(1), map.dim(2) - (parts - 1) * stride}, .window = {.stride = {1, stride}}};
-  const Tensor scores = layers.scope("head").conv(heads[0].name, map, classifier);
-  return {flatten(slice(scores, -1, 1, 2) - slice(scores, -1, 0, 1))};
+  std::vector<Tensor> outputs;
+  for (const Head& head : heads) {
+    const Tensor scores = layers.scope("head").conv(head.name, map, classifier);
+    outputs.push_back(flatten(slice(scores, -1, 1, 2) - slice(scores, -1, 0, 1)));
+  }
+  return outputs;
 }
 
 }  // namespace tercel

@@ -1,8 +1,5 @@
 #include "data/sim/camera.h"
 
-#include "core/base/error.h"
-#include "core/base/text.h"
-
 namespace tercel::sim {
 namespace {
 
@@ -10,17 +7,6 @@ namespace {
 constexpr int noise_offsets = 4096;
 
 }  // namespace
-
-const std::vector<std::string>& lens_names() {
-  static const std::vector<std::string> names{"bebop", "tello"};
-  return names;
-}
-
-Lens lens_named(const std::string& name, int width) {
-  if (name == "bebop") return {width, (width * 9 + 8) / 16, radians(92)};
-  if (name == "tello") return {width, (width * 3 + 2) / 4, radians(55)};
-  throw InputError("the lens '{}' is not one of {}", name, join(lens_names()));
-}
 
 Camera::Camera(const Lens& lens, Random random)
     : renderer_(lens),

@@ -6,10 +6,6 @@
 
 namespace tercel::sim {
 
-const std::vector<std::string>& lens_names();
-// "bebop" is 92 degrees at 16:9, and "tello" 55 degrees at 4:3.
-Lens lens_named(const std::string& name, int width = 240);
-
 // A renderer with a cheap camera's faults. Exposure, blur and the level of noise follow from the seed.
 class Camera {
  public:

@@ -27,7 +27,7 @@ Command expert_command(const World& world, Vec3 position, float yaw, float speed
     best_turn = turn;
   }
   const float ahead = std::clamp((cast_ray(solids, position, yaw, range) - 0.3F) / 1.2F, 0.0F, 1.0F);
-  return {speed * ahead + push.x, 1.5F * push.y, 0, std::clamp(2.5F * best_turn, -1.8F, 1.8F)};
+  return {speed * ahead + push.x, 1.5F * push.y, 0, std::clamp(2.5F * best_turn, -expert_yaw_rate, expert_yaw_rate)};
 }
 
 }  // namespace tercel::sim

@@ -2,24 +2,24 @@
 
 namespace tercel::sim {
 
-std::array<bool, 3> free_parts(const World& world, Vec3 position, float yaw, float field_of_view) {
+std::array<float, 3> room_ahead(const World& world, Vec3 position, float yaw, const Lens& lens) {
   // About 2 cm apart at the end of a lane.
   constexpr int rays = 121;
-  constexpr float range = lane_length + lane_width;
+  const float range = position.z * ample_room * (lane_length + lane_width / 2);
   const std::vector<Solid> solids = world.solids_near(position, range);
-  const float side = std::atan(std::tan(field_of_view / 2) / 2);
-  const std::array<float, 3> directions{side, 0, -side};
 
-  std::array<bool, 3> free{true, true, true};
+  const std::array<float, 3> directions{lens.side_bearing(), 0, -lens.side_bearing()};
+
+  std::array<float, 3> room{ample_room, ample_room, ample_room};
   for (int ray = 0; ray < rays; ++ray) {
-    const float angle = field_of_view * (static_cast<float>(ray) / (rays - 1) - 0.5F);
+    const float angle = lens.field_of_view * (static_cast<float>(ray) / (rays - 1) - 0.5F);
     const float distance = cast_ray(solids, position, yaw + angle, range);
     for (int part = 0; part < 3; ++part) {
-      const Vec3 hit = heading(angle - directions[part]) * distance;
-      if (distance < range && hit.x < lane_length && std::abs(hit.y) < lane_width / 2) free[part] = false;
+      const Vec3 hit = heading(angle - directions[part]) * (distance / position.z);
+      room[part] = std::min(room[part], std::max(hit.x / lane_length, std::abs(hit.y) / (lane_width / 2)));
     }
   }
-  return free;
+  return room;
 }
 
 }  // namespace tercel::sim

@@ -19,12 +19,6 @@ void for_each_solid_at(const World& world, float height, const Visit& visit) {
 
 }  // namespace
 
-float Solid::distance(Vec3 point) const {
-  const float x = std::max(std::abs(point.x - centre.x) - half_x, 0.0F),
-              y = std::max(std::abs(point.y - centre.y) - half_y, 0.0F);
-  return std::sqrt(x * x + y * y) - rounding;
-}
-
 void World::step(float seconds, std::optional<Vec3> drone) {
   for (Walker& walker : walkers) walker.step(seconds, drone);
 }

@@ -14,7 +14,11 @@ struct Solid {
   Category category = Category::wall;
 
   // Across the floor; zero or less inside.
-  float distance(Vec3 point) const;
+  float distance(Vec3 point) const {
+    const float x = std::max(std::abs(point.x - centre.x) - half_x, 0.0F),
+                y = std::max(std::abs(point.y - centre.y) - half_y, 0.0F);
+    return std::sqrt(x * x + y * y) - rounding;
+  }
 };
 
 struct Clearance {

@@ -7,8 +7,7 @@ Rehearsal read_rehearsal(const Config& sim) {
   Rehearsal rehearsal;
   sim.choice("world", {"corridor"});
   rehearsal.walkers = sim.get("walkers", rehearsal.walkers, {0, 100});
-  sim.choice("lens", {"bebop", "tello"});
-  rehearsal.lens = sim.require<std::string>("lens");
+
   rehearsal.decision_seconds = sim.get("decision_seconds", rehearsal.decision_seconds, {0, 10});
   rehearsal.shuffle_frames = sim.get("shuffle_frames", rehearsal.shuffle_frames);
   rehearsal.least_speed = sim.get("least_speed", rehearsal.least_speed, {.low = 0});
@@ -19,8 +18,9 @@ Rehearsal read_rehearsal(const Config& sim) {
 }  // namespace
 
 Mission Mission::read(const Config& config) {
-  config.allow_only({"policy", "safety", "sim"});
-  Mission mission{config, Limits::read(config.section("safety")), read_rehearsal(config.section("sim"))};
+  config.allow_only({"camera", "policy", "safety", "sim"});
+  const Lens lens = lens_named(lens_names()[config.section("camera").choice("lens", lens_names())]);
+  Mission mission{config, lens, Limits::read(config.section("safety")), read_rehearsal(config.section("sim"))};
   // Every policy has these, so that changing its type alone is enough.
   top_speed(config.section("policy"));
   top_yaw_rate(config.section("policy"));
@@ -39,7 +39,7 @@ std::string Mission::policy_name() const {
 std::unique_ptr<Policy> Mission::make_policy(uint64_t seed) const {
   const Config options = config.section("policy");
   const std::string name = policy_name();
-  if (name == "lanes") return lanes_policy(options);
+  if (name == "lanes") return lanes_policy(options, lens);
   if (name == "pmtd") return pmtd_policy(options);
   if (name == "dronet") return dronet_policy(options);
   if (name == "straight") return straight_policy(options);

@@ -8,7 +8,7 @@ namespace tercel {
 // The mission's `sim` section: where it is rehearsed, and what counts as success there.
 struct Rehearsal {
   int walkers = 5;
-  std::string lens;
+
   double decision_seconds = 0.1;
   bool shuffle_frames = false;  // shows views from elsewhere in the world, to prove that a policy uses its camera
   double least_speed = 0.5;
@@ -18,6 +18,7 @@ struct Rehearsal {
 // A mission file, read and checked.
 struct Mission {
   Config config;
+  Lens lens;
   Limits limits;
   Rehearsal rehearsal;
 

@@ -1,62 +1,91 @@
-// PMTD-Net's outputs, flown with more care than its paper's controller takes. That one holds its line until the centre
-// is blocked, so drift carries it into walls that it flies beside; and it leaves a turn as soon as the centre clears,
-// which aims it at the edge of what it turned from.
+// PMTD-Net's outputs, flown with a short memory. The paper's controller reacts to one frame at a time, so it overshoots
+// a narrow gap while its turn is still on the way to the motors, and goes up and down one corridor. This one notes
+// which way each frame looked, and makes for a heading that is free and leads somewhere new.
 
-#include <utility>
+#include <numbers>
 
 #include "deploy/policies/low_pass.h"
 #include "deploy/policies/policy.h"
+#include "deploy/policies/reckoning.h"
+#include "deploy/policies/surroundings.h"
 
 namespace tercel {
 namespace {
 
+double turn_between(double from, double to) { return std::remainder(to - from, 2 * std::numbers::pi); }
+
+// Its numbers were found by search in the simulator.
 class LanesPolicy final : public Policy {
  public:
-  explicit LanesPolicy(const Config& options) : speed_(top_speed(options)), yaw_rate_(top_yaw_rate(options)) {}
+  LanesPolicy(const Config& options, const Lens& lens)
+      : speed_(top_speed(options)),
+        yaw_rate_(top_yaw_rate(options)),
+        side_bearing_(lens.side_bearing()),
+        pose_(options.get("delay", 0.3, {0, 2})) {}
 
-  std::vector<Need> needs() const override {
-    return {{"left", Head::Type::binary}, {"centre", Head::Type::binary}, {"right", Head::Type::binary}};
-  }
+  std::vector<Need> needs() const override { return free_parts(); }
 
-  Command step(std::span<const float> free, const Telemetry& /*telemetry*/, double time) override {
-    const double lean = free[0] - free[2];
-    const float recent_lean = lean_.step(lean, time);
-    if (free[1] > threshold) {
-      if (turn_ != 0) last_turn_ = std::exchange(turn_, 0);
-      // It bears towards one side wherever that is open, which takes it into side corridors; and changes sides now and
-      // then, which takes it out of circles.
-      const bool keeps_left = std::fmod(time, 2 * side_seconds) < side_seconds;
-      const double bearing = curiosity * (keeps_left ? free[0] : -free[2]);
-      return {static_cast<float>(speed_ * free[1]), static_cast<float>(sidestep * recent_lean), 0,
-              static_cast<float>(steer * lean + bearing)};
-    }
-    if (turn_ == 0) {
-      // Blocked again at once, it is in a corner, and turning back would trap it there.
-      const bool cornered = time - last_blocked_ < cornered_within;
-      turn_ = cornered ? last_turn_ : lean + recent_lean < 0 ? -1 : 1;
-      turn_began_ = time;
-    }
-    last_blocked_ = time;
-    // Gently at first, since most obstacles need only a few degrees.
-    const double urgency = std::min(0.35 + (time - turn_began_), 1.0);
-    return {.yaw_rate = static_cast<float>(turn_ * urgency * yaw_rate_)};
+  Command step(std::span<const float> free, const Telemetry& telemetry, double time) override {
+    const double seconds = pose_.advance(telemetry.airborne ? command_ : Command{}, time);
+    remember(free, seconds, time);
+    target_ = choose_heading(time);
+
+    // Slow to start and quick to stop, and only along a line that the camera has seen.
+    const double open = std::min(centre_.step(free[1], time), free[1]);
+    const double aligned = std::clamp(1.5 - std::abs(turn_between(pose_.yaw_in_frame(), target_)) / 0.8, 0.0, 1.0);
+    const double yaw_rate = turn_between(pose_.yaw(), target_) / std::max(turn_seconds, seconds);
+    command_ = {.forward = static_cast<float>(speed_ * open * aligned),
+                .yaw_rate = static_cast<float>(std::clamp(yaw_rate, -yaw_rate_, yaw_rate_))};
+    return command_;
   }
 
  private:
-  // Found by trial in the simulator. The first two are in rad/s, and the third in m/s.
-  static constexpr double steer = 0.3, curiosity = 0.6, sidestep = 0.25;
-  static constexpr double threshold = 0.5;
-  static constexpr double cornered_within = 0.35;
-  static constexpr double side_seconds = 37;
+  static constexpr double turn_seconds = 0.17;
 
-  double speed_, yaw_rate_;
-  LowPass lean_{0.06};
-  int turn_ = 0, last_turn_ = 1;
-  double turn_began_ = 0, last_blocked_ = -cornered_within;
+  // Standing still, it drifts towards walls that it cannot see. So the longer it stands, the less it cares where it
+  // goes next, and the less it looks twice.
+  double patience() const { return std::exp(-stuck_seconds_ / 1.5); }
+
+  void remember(std::span<const float> free, double seconds, double time) {
+    constexpr double fade_per_second = 0.16, fade_per_metre = 0.9;
+    const double effort = speed_ > 0 ? command_.forward / speed_ : 0;
+    stuck_seconds_ = std::clamp(stuck_seconds_ + seconds * (1 - 4 * effort), 0.0, 10.0);
+    panorama_.fade(std::exp(-seconds * (patience() * fade_per_second + command_.forward * fade_per_metre)));
+    for (int part = 0; part < 3; ++part) panorama_.see(pose_.yaw_in_frame() + (1 - part) * side_bearing_, free[part]);
+    trail_.visit(pose_.x(), pose_.y(), time);
+  }
+
+  double choose_heading(double time) const {
+    constexpr double curiosity = 0.2, inertia = 0.17, resolve = 0.16;
+    double best = target_, best_score = -INFINITY;
+    for (int heading = 0; heading < Panorama::headings; ++heading) {
+      const double angle = Panorama::angle(heading);
+      double score =
+          panorama_.promise(heading) + inertia * std::cos(angle - pose_.yaw()) + resolve * std::cos(angle - target_);
+      for (const double metres : {1.4, 4.0}) {
+        score += curiosity * patience() *
+                 trail_.novelty(pose_.x() + metres * std::cos(angle), pose_.y() + metres * std::sin(angle), time);
+      }
+      if (score <= best_score) continue;
+      best_score = score;
+      best = angle;
+    }
+    return best;
+  }
+
+  double speed_, yaw_rate_, side_bearing_;
+  DeadReckoning pose_;
+  Panorama panorama_;
+  Trail trail_;
+  LowPass centre_{0.5};
+  Command command_;
+  double target_ = 0, stuck_seconds_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Policy> lanes_policy(const Config& options) { return std::make_unique<LanesPolicy>(options); }
+std::unique_ptr<Policy> lanes_policy(const Config& options, const Lens& lens) {
+  return std::make_unique<LanesPolicy>(options, lens);
+}
 
 }  // namespace tercel

@@ -5,6 +5,7 @@
 #include "core/base/config.h"
 #include "core/io/model.h"
 #include "data/flight_data.h"
+#include "data/image/lens.h"
 
 namespace tercel {
 
@@ -13,6 +14,11 @@ struct Need {
   std::string label;
   Head::Type type;
 };
+
+// PMTD-Net's outputs.
+inline std::vector<Need> free_parts() {
+  return {{"left", Head::Type::binary}, {"centre", Head::Type::binary}, {"right", Head::Type::binary}};
+}
 
 // A deterministic state machine, with no input or output of its own and no clock.
 class Policy {
@@ -28,7 +34,7 @@ class Policy {
 // Each reads the mission's `policy` section.
 std::unique_ptr<Policy> pmtd_policy(const Config& options);
 std::unique_ptr<Policy> dronet_policy(const Config& options);
-std::unique_ptr<Policy> lanes_policy(const Config& options);
+std::unique_ptr<Policy> lanes_policy(const Config& options, const Lens& lens);
 std::unique_ptr<Policy> straight_policy(const Config& options);
 std::unique_ptr<Policy> random_policy(const Config& options, uint64_t seed);
 

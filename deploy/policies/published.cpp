@@ -10,9 +10,7 @@ class PmtdPolicy final : public Policy {
  public:
   explicit PmtdPolicy(const Config& options) : speed_(top_speed(options)), yaw_rate_(top_yaw_rate(options)) {}
 
-  std::vector<Need> needs() const override {
-    return {{"left", Head::Type::binary}, {"centre", Head::Type::binary}, {"right", Head::Type::binary}};
-  }
+  std::vector<Need> needs() const override { return free_parts(); }
 
   Command step(std::span<const float> free, const Telemetry& /*telemetry*/, double time) override {
     constexpr float threshold = 0.5;

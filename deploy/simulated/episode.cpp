@@ -31,7 +31,7 @@ Image annotated(const Moment& moment, const std::vector<Need>& needs) {
 struct Flight {
   Flight(const Mission& mission, const Model* model, const EpisodeOptions& options, int index)
       : episode{.seed = Random(options.seed).fork("episode").fork(index).bits()},
-        link(mission.rehearsal, episode.seed),
+        link(mission, episode.seed),
         autopilot(mission.policy_name() == "expert" ? link.expert(mission.speed()) : mission.make_policy(episode.seed),
                   model, {.threads = options.count == 1 ? options.threads : 1}),
         films(options.film && index == 0) {

@@ -38,12 +38,12 @@ class CalledPolicy final : public Policy {
 
 }  // namespace
 
-SimLink::SimLink(const Rehearsal& rehearsal, uint64_t seed)
-    : shuffles_(rehearsal.shuffle_frames),
+SimLink::SimLink(const Mission& mission, uint64_t seed)
+    : shuffles_(mission.rehearsal.shuffle_frames),
       random_(Random(seed).fork("flight")),
-      corridor_(seed, {.walkers = rehearsal.walkers}),
+      corridor_(seed, {.walkers = mission.rehearsal.walkers}),
       vehicle_(place_vehicle(corridor_, random_.fork("start"))),
-      camera_(sim::lens_named(rehearsal.lens), random_.fork("camera")),
+      camera_(mission.lens, random_.fork("camera")),
       eye_(vehicle_.camera(sim::camera_tilt)) {}
 
 std::optional<Telemetry> SimLink::poll(double now) {

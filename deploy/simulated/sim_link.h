@@ -29,7 +29,7 @@ struct Track {
 // The simulator as an aircraft, with a camera of 30 frames a second. It starts at a junction, facing down a corridor.
 class SimLink final : public Link {
  public:
-  SimLink(const Rehearsal& rehearsal, uint64_t seed);
+  SimLink(const Mission& mission, uint64_t seed);
 
   std::optional<Telemetry> poll(double now) override;
   void send(const Order& order) override;

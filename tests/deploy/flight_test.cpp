@@ -50,7 +50,7 @@ TEST(Vehicle, HasLatencyLagAndDrift) {
 TEST(Flight, NoDecisionOfASlowModelUsesAnOldFrame) {
   const Mission mission = corridor({"safety.seconds=3", "policy.speed=0"});
   const Model model = constant_model(5);
-  SimLink link(mission.rehearsal, 1);
+  SimLink link(mission, 1);
   Autopilot autopilot(mission.make_policy(0), &model, {.threads = 1});
   std::vector<double> ages;
   const auto note_age = [&](const Moment& moment) { ages.push_back(moment.time - moment.frame_time); };
@@ -71,7 +71,7 @@ TEST(Flight, InRealTimeTheLoopOutlivesAStalledPolicy) {
   auto policy = std::make_unique<Stalls>();
   policy->until = held.get_future();
   const Mission mission = corridor({"safety.hold_seconds=0", "safety.inference_timeout=1"});
-  SimLink link(mission.rehearsal, 1);
+  SimLink link(mission, 1);
   Autopilot autopilot(std::move(policy), nullptr, {});
   const auto release = [&](FlightState state, Fault) {
     if (state == FlightState::landed) held.set_value();

@@ -1,6 +1,5 @@
 #include <nlohmann/json.hpp>
 
-#include "data/sim/camera.h"
 #include "data/sim/corridor/corridor_data.h"
 #include "deploy/simulated/flight_report.h"
 #include "tools/cli/console.h"
@@ -16,14 +15,14 @@ namespace {
 struct Options {
   ConfigArguments config{.name = "corridor"};
   std::string out;
-  int frames = 20000;
+  int frames = 80000;
   int seconds = 300;
 };
 
 void simulate(const fs::path& folder, int frames, int threads) {
   ProgressBar bar("rendering");
   sim::write_corridor_data(
-      folder, {.frames = frames, .lens = sim::lens_named("bebop"), .threads = threads, .progress = [&](int done) {
+      folder, {.frames = frames, .lens = lens_named("bebop"), .threads = threads, .progress = [&](int done) {
                  bar.update(done, frames);
                }});
 }
@@ -72,7 +71,7 @@ Action demo_verb(Arguments& arguments) {
   const auto options = std::make_shared<Options>();
   arguments.describe("Simulate corridors, train a network on them, and fly it", "demo --out demo");
   arguments.option("--out", options->out, "A new or empty folder; one under runs/ by default");
-  arguments.option("--frames", options->frames, "How many to render; 20000 by default");
+  arguments.option("--frames", options->frames, "How many to render; 80000 by default");
   arguments.option("--seconds", options->seconds, "The length of each flight; 300 by default");
   options->config.declare_settings(arguments);
   arguments.device();

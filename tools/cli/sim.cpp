@@ -1,6 +1,5 @@
 #include <nlohmann/json.hpp>
 
-#include "data/sim/camera.h"
 #include "data/sim/corridor/corridor_data.h"
 #include "tools/cli/command.h"
 #include "tools/cli/console.h"
@@ -19,7 +18,7 @@ struct Options {
 void simulate(const Options& options, const Common& common) {
   if (options.world != "corridor") throw InputError("'{}' is not a world; there is: corridor", options.world);
   if (options.out.empty()) throw InputError("--out: the path is empty");
-  const sim::Lens lens = sim::lens_named(options.lens, options.width);
+  const Lens lens = lens_named(options.lens, options.width);
   at_place("--width", [&] { check_image_size(lens.width, lens.height); });
   ProgressBar bar("rendering");
   const sim::CorridorDataOptions settings{
@@ -56,7 +55,7 @@ Action sim_verb(Arguments& arguments) {
   arguments.required("--out", options->out, "A new or empty folder");
   arguments.option("--frames", options->frames, "How many; 10000 by default");
   arguments.seed(options->seed);
-  arguments.choice("--lens", options->lens, sim::lens_names(), "Whose camera to copy; bebop by default");
+  arguments.choice("--lens", options->lens, lens_names(), "Whose camera to copy; bebop by default");
   arguments.option("--width", options->width, "Of the frames; 240 by default");
   arguments.option("--textures", options->textures, "A folder of photos to cover walls, floors and furniture with");
   return [options](const Common& common) { simulate(*options, common); };

@@ -6,6 +6,7 @@
 #include "data/image/codec.h"
 #include "data/image/listing.h"
 #include "data/sim/camera.h"
+#include "data/sim/expert.h"
 #include "data/sim/free_space.h"
 
 namespace tercel::sim {
@@ -34,11 +35,16 @@ WorldData write_world(const fs::path& folder, const CorridorDataOptions& options
                Flush::no);
 
     std::vector<std::string> cells{name, sequence};
-    const std::array<bool, 3> free = free_parts(corridor.world, position, yaw, options.lens.field_of_view);
+    const std::array<float, 3> room = room_ahead(corridor.world, position, yaw, options.lens);
     for (int part = 0; part < 3; ++part) {
-      cells.emplace_back(free[part] ? "1" : "0");
-      data.free[part] += free[part];
+      const bool free = room[part] >= 1;
+      cells.emplace_back(free ? "1" : "0");
+      data.free[part] += free;
     }
+    for (const float factor : room) cells.push_back(fmt::format("{:.3f}", factor));
+    // DroNet's two labels.
+    const float turn = expert_command(corridor.world, position, yaw, 1).yaw_rate / expert_yaw_rate;
+    cells.insert(cells.end(), {fmt::format("{:.3f}", turn), room[1] >= 1 ? "0" : "1"});
     data.rows += csv_line(cells);
   }
   return data;
@@ -60,7 +66,8 @@ View random_view(const Corridor& corridor, Random& random) {
 CorridorDataSummary write_corridor_data(const fs::path& folder, const CorridorDataOptions& options) {
   expect_empty_folder(folder);
   CorridorDataSummary summary{.worlds = (options.frames + frames_per_world - 1) / frames_per_world};
-  std::string labels = csv_line({"image", "sequence", "left", "centre", "right"});
+  std::string labels = csv_line({"image", "sequence", "left", "centre", "right", "left_room", "centre_room",
+                                 "right_room", "steering", "collision"});
   const int together = 8 * options.threads;
   for (int first = 0; first < summary.worlds; first += together) {
     std::vector<WorldData> worlds(std::min(together, summary.worlds - first));

@@ -12,18 +12,32 @@ float blend(float a, float b, float share) { return a + share * (b - a); }
 float hashed(uint64_t key, int x, int y) { return unit_float(mix(key, x << 16 | y)); }
 
 // Smooth noise from -1 to 1, on a lattice that wraps.
-float noise(uint64_t key, float u, float v, int across, int down) {
-  const float x = u * static_cast<float>(across), y = v * static_cast<float>(down);
-  const auto corner = [&](int right, int up) {
-    return hashed(key, (static_cast<int>(x) + right) % across, (static_cast<int>(y) + up) % down);
-  };
-  const auto ease = [](float t) { return t * t * (3 - 2 * t); };
-  const float s = ease(fraction(x));
-  return 2 * blend(blend(corner(0, 0), corner(1, 0), s), blend(corner(0, 1), corner(1, 1), s), ease(fraction(y))) - 1;
-}
+class Noise {
+ public:
+  Noise(uint64_t key, int across, int down) : across_(across), down_(down) {
+    for (int y = 0; y <= down; ++y) {
+      for (int x = 0; x <= across; ++x) lattice_.push_back(2 * hashed(key, x % across, y % down) - 1);
+    }
+  }
 
-float grain(uint64_t key, float u, float v) {
-  return 0.4F * noise(key, u, v, 6, 6) + 0.6F * noise(key + 1, u, v, 48, 48);
+  float operator()(float u, float v) const {
+    const float x = u * static_cast<float>(across_), y = v * static_cast<float>(down_);
+    const auto column = static_cast<int>(x), row = static_cast<int>(y);
+    const float *near = &lattice_[row * (across_ + 1) + column], *far = near + across_ + 1;
+    const auto ease = [](float t) { return t * t * (3 - 2 * t); };
+    const float s = ease(x - static_cast<float>(column));
+    return blend(blend(near[0], near[1], s), blend(far[0], far[1], s), ease(y - static_cast<float>(row)));
+  }
+
+ private:
+  int across_, down_;
+  std::vector<float> lattice_;
+};
+
+auto make_grain(uint64_t key) {
+  return [coarse = Noise(key, 6, 6), fine = Noise(key + 1, 48, 48)](float u, float v) {
+    return 0.4F * coarse(u, v) + 0.6F * fine(u, v);
+  };
 }
 
 }  // namespace
@@ -42,25 +56,28 @@ Colour any_colour(Random& random, float most_saturation, float least_value, floa
 }
 
 Texture mottled(Random& random, Colour colour, float roughness) {
-  return Texture([&, key = random.bits()](float u, float v) { return colour * (1 + roughness * grain(key, u, v)); });
+  return Texture(
+      [&, grain = make_grain(random.bits())](float u, float v) { return colour * (1 + roughness * grain(u, v)); });
 }
 
 Texture tiled(Random& random, Colour colour, const Tiling& tiling) {
-  return Texture([&, key = random.bits()](float u, float v) {
+  const uint64_t key = random.bits();
+  return Texture([&, grain = make_grain(key)](float u, float v) {
     const auto across = static_cast<float>(tiling.across), down = static_cast<float>(tiling.down);
     const auto row = static_cast<int>(v * down);
     const float x = u * across + static_cast<float>(row % 2) * tiling.stagger;
     const bool joint = fraction(x) < across / Texture::side || fraction(v * down) < down / Texture::side;
     const float own = tiling.variation * (2 * hashed(key, static_cast<int>(x) % tiling.across, row) - 1);
-    return colour * (joint ? tiling.joint : 1 + own + 0.04F * grain(key, u, v));
+    return colour * (joint ? tiling.joint : 1 + own + 0.04F * grain(u, v));
   });
 }
 
 Texture wood(Random& random) {
   const float hue = random.uniform(0.05F, 0.1F), saturation = random.uniform(0.35F, 0.65F);
   const Colour colour = from_hsv(hue, saturation, random.uniform(0.4F, 0.8F));
-  return Texture([&, key = random.bits()](float u, float v) {
-    return colour * (1 + 0.12F * noise(key, u, v, 40, 2) + 0.06F * noise(key + 1, u, v, 7, 3));
+  const uint64_t key = random.bits();
+  return Texture([&, fibres = Noise(key, 40, 2), patches = Noise(key + 1, 7, 3)](float u, float v) {
+    return colour * (1 + 0.12F * fibres(u, v) + 0.06F * patches(u, v));
   });
 }
 
@@ -80,10 +97,10 @@ Texture book_shelves(Random& random) {
 
 Texture poster(Random& random) {
   const float hue = random.uniform();
-  return Texture([&, key = random.bits()](float u, float v) {
+  return Texture([&, shapes = Noise(random.bits(), 3, 3)](float u, float v) {
     const float margin = std::min({u, v, 1 - u, 1 - v});
     if (margin < 0.1F) return Colour{1, 1, 1} * (margin < 0.03F ? 0.15F : 0.92F);
-    const float band = std::floor(3 * noise(key, u, v, 3, 3));
+    const float band = std::floor(3 * shapes(u, v));
     return from_hsv(hue + 0.11F * band, 0.6F, 0.75F + 0.07F * band);
   });
 }

@@ -1,6 +1,5 @@
 #include "data/sim/render/renderer.h"
 
-#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -10,18 +9,13 @@ namespace tercel::sim {
 namespace {
 
 constexpr int32_t no_facet = -1;
-constexpr int longest_run = 64;  // of pixels that are shaded together
+constexpr int longest_run = Texture::longest_run;
 
 // By value, unlike the standard ones, which keeps loops vectorisable.
 float larger(float a, float b) { return a > b ? a : b; }
 float within(float value, float low, float high) { return larger(value < high ? value : high, low); }
 
 int to_byte(float value) { return static_cast<int>(value < 255 ? value : 255); }
-
-// The copy of a texture in which one step of `texels` covers about one texel.
-int level_for(float texels) {
-  return std::clamp(static_cast<int>(std::bit_cast<uint32_t>(texels) >> 23) - 127, 0, Texture::side_bits);
-}
 
 }  // namespace
 
@@ -159,19 +153,20 @@ void Renderer::shade_run(const Scene& scene, const Frame& eye, const Facet& face
   const float* nearness = &nearness_[y * lens_.width + first];
   const int count = last - first;
 
-  // Arithmetic first, in a loop that vectorises; then the look-ups, which do not.
-  std::array<float, longest_run> us, vs, depths, strides, shades{};
+  Texture::Run run;
+  run.count = count;
+  std::array<float, longest_run> depths, shades{};
   for (int i = 0; i < count; ++i) {
     const auto column = static_cast<float>(first + i);
     const float depth = depths[i] = 1 / nearness[i];
     // Edge-on, a sliver's values can run wild.
-    const float u = us[i] = within(facet.u.at(column, row) * depth, -1e4F, 1e4F);
-    const float v = vs[i] = within(facet.v.at(column, row) * depth, -1e4F, 1e4F);
+    const float u = run.u[i] = within(facet.u.at(column, row) * depth, -1e4F, 1e4F);
+    const float v = run.v[i] = within(facet.v.at(column, row) * depth, -1e4F, 1e4F);
     const auto change = [&](const Plane& plane, float value) {
       return larger(std::abs(plane.per_x - value * facet.nearness.per_x),
                     std::abs(plane.per_y - value * facet.nearness.per_y));
     };
-    strides[i] = larger(change(facet.u, u), change(facet.v, v)) * depth * Texture::side;
+    run.stride[i] = larger(change(facet.u, u), change(facet.v, v)) * depth;
     shades[i] = within(facet.shade.at(column, row) * depth, 0, 2);
   }
 
@@ -188,8 +183,8 @@ void Renderer::shade_run(const Scene& scene, const Frame& eye, const Facet& face
       shades[start + i] *= here + (next - here) * (static_cast<float>(i) / light_step);
   }
 
-  std::array<uint32_t, longest_run> texels;
-  for (int i = 0; i < count; ++i) texels[i] = texture.sample(us[i], vs[i], level_for(strides[i]));
+  Texture::Texels texels;
+  texture.sample(run, texels);
   for (int i = 0; i < count; ++i) {
     const auto lit = [&](int shift, float colour) {
       return to_byte(static_cast<float>(static_cast<int>(texels[i] >> shift & 255)) * (glows ? 1 : shades[i]) * colour)

@@ -2,17 +2,10 @@
 
 #include <span>
 
+#include "data/image/lens.h"
 #include "data/sim/render/scene.h"
 
 namespace tercel::sim {
-
-// A pinhole with square pixels.
-struct Lens {
-  int width = 0, height = 0;
-  float field_of_view = 0;  // from side to side
-
-  float focal_length() const { return static_cast<float>(width) / 2 / std::tan(field_of_view / 2); }
-};
 
 // Draws textured, lit triangles for every world. It first finds the nearest triangle at each pixel and then shades
 // each pixel once. Use one for each thread.

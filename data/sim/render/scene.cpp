@@ -56,9 +56,13 @@ Mesh& Mesh::lathe(const Frame& frame, const std::vector<std::array<float, 2>>& p
         frame.to_world(unit(outward * (above[1] - below[1]) + Vec3{0, 0, below[0] - above[0]})) - frame.origin;
     return Vertex{position, static_cast<float>(side) / static_cast<float>(sides), height, shade(position, normal)};
   };
-  for (size_t point = 0; point + 1 < profile.size(); ++point) {
-    for (int side = 0; side < sides; ++side)
-      add({vertex(side, point), vertex(side + 1, point), vertex(side + 1, point + 1), vertex(side, point + 1)});
+  triangles_.reserve(triangles_.size() + 2 * profile.size() * sides);
+  std::vector<Vertex> lower(sides + 1), upper(sides + 1);
+  for (size_t point = 0; point < profile.size(); ++point) {
+    lower.swap(upper);
+    for (int side = 0; side <= sides; ++side) upper[side] = vertex(side, point);
+    for (int side = 0; point > 0 && side < sides; ++side)
+      add({lower[side], lower[side + 1], upper[side + 1], upper[side]});
   }
   return *this;
 }

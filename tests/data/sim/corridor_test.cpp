@@ -82,7 +82,8 @@ TEST(Corridor, WalkersKeepMovingAndClearOfEverythingThatStands) {
 
 TEST(FreeSpace, FollowsTheGeometry) {
   const auto parts = [](const Solid& solid, float yaw = 0) {
-    return free_parts(World{.solids = {solid}}, flying, yaw, radians(92));
+    const auto room = room_ahead(World{.solids = {solid}}, {0, 0, 1.5F / lane_length}, yaw, lens_named("bebop"));
+    return std::array{room[0] >= 1, room[1] >= 1, room[2] >= 1};
   };
   const auto wall = [](float distance) { return Solid{{distance + 0.1F, 0}, 0.1F, 9, 0, 3}; };
   EXPECT_THAT(parts(wall(1)), ElementsAre(false, false, false));
@@ -92,6 +93,13 @@ TEST(FreeSpace, FollowsTheGeometry) {
   EXPECT_THAT(parts(wall(0.6F), pi / 2), ElementsAre(true, true, false));
   EXPECT_THAT(parts({.centre = {1, 0.55F}, .rounding = 0.2F, .height = 3}), ElementsAre(false, true, true));
   EXPECT_THAT(parts({.centre = {1, 0}, .rounding = 0.4F, .height = 0.7F}), ElementsAre(true, true, true));
+
+  const auto room = [&](float distance, float height) {
+    return room_ahead(World{.solids = {wall(distance)}}, {0, 0, height}, 0, lens_named("bebop"))[1];
+  };
+  EXPECT_NEAR(room(0.65F, 1), 0.5, 2e-3);
+  EXPECT_NEAR(room(1.3F, 2), 0.5, 2e-3) << "the same picture has the same label";
+  EXPECT_EQ(room(9, 1), ample_room);
 }
 
 TEST(CorridorData, IsADataSetThatRepeatsOnAnyNumberOfThreads) {
@@ -112,6 +120,10 @@ TEST(CorridorData, IsADataSetThatRepeatsOnAnyNumberOfThreads) {
   const Dataset dataset = read_dataset({folder / "a"}, {{"centre", LabelSpec::Kind::flag}});
   EXPECT_THAT(summarise_labels(dataset)[0].class_counts, ElementsAre(190 - summary.free[1], summary.free[1]));
   EXPECT_NEAR(summary.free[1] / 190.0, 0.5, 0.2);
+  for (const Sample& sample : read_dataset({folder / "a"}, {{"centre"}, {"centre_room"}, {"collision"}}).train) {
+    EXPECT_GT((sample.labels[1] - 1) * (2 * sample.labels[0] - 1), -1e-3);
+    EXPECT_EQ(sample.labels[2], 1 - sample.labels[0]);
+  }
   EXPECT_THAT([&] { write("a", 1, 1); }, RefusedWith("exists already"));
 }
 
