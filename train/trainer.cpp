@@ -22,6 +22,7 @@ Model starting_model(const Experiment& experiment, const CachedDataset& data) {
   Model model = experiment.build_model();
   model.trained_on = data_fingerprints(experiment.data.paths, data.dataset().labels);
   model.validation_fraction = experiment.data.validation;
+  model.frame_aspect = data.frame_aspect();
   return model;
 }
 

@@ -85,7 +85,8 @@ std::string encode_model(const Model& model, const TensorFile& extra) {
   file.metadata["graph"] = json_text(graph_to_json(graph));
   file.metadata["input"] = model.preprocessing;
   file.metadata["outputs"] = json_text(heads_to_json(model.heads));
-  file.metadata["data"] = json_text({{"fingerprints", model.trained_on}, {"validation", model.validation_fraction}});
+  file.metadata["data"] = json_text(
+      {{"fingerprints", model.trained_on}, {"validation", model.validation_fraction}, {"aspect", model.frame_aspect}});
   file.metadata["checksum"] = checksum(file);
   return encode_safetensors(file);
 }
@@ -102,6 +103,7 @@ Model decode_model(std::string_view bytes, TensorFile* extra) {
     const Json data = section("data");
     data.at("fingerprints").get_to(model.trained_on);
     model.validation_fraction = data.at("validation");
+    model.frame_aspect = data.at("aspect");
     if (extra) {
       for (const Tensor tensor : model.graph.tensors()) {
         if (tensor.is_variable()) file.tensors.erase(tensor.name());

@@ -42,6 +42,7 @@ struct Model {
   // Fingerprints that let evaluation know the training data again, and keep to the part that was held out.
   std::vector<std::string> trained_on;
   double validation_fraction = 0;
+  double frame_aspect = 0;  // width over height of the frames that it learnt from; 0 if they differed
 };
 
 inline constexpr int model_format_version = 1;

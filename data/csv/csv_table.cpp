@@ -47,6 +47,8 @@ class RowSplitter {
   RowSplitter& operator=(const RowSplitter&) = delete;
   ~RowSplitter() { csv_free(&parser_); }
 
+  bool at_end() const { return rest_.empty(); }
+
   // The next row that is not blank, or nothing at the end.
   std::optional<CsvRow> next(const fs::path& file) {
     while (!rest_.empty()) {
@@ -147,7 +149,11 @@ std::optional<CsvTable> CsvTable::read(const fs::path& file, const CsvShape& sha
 
 bool CsvTable::parse(std::string_view text, std::string_view separator, const CsvShape& shape) {
   RowSplitter splitter(text, separator);
-  while (std::optional<CsvRow> row = splitter.next(file_)) add_row(std::move(*row), shape);
+  while (std::optional<CsvRow> row = splitter.next(file_)) {
+    torn_ = splitter.at_end() && !text.ends_with('\n') && row->cells.size() < columns_.size() &&
+            !shape.log_column.empty() && find_column(shape.log_column);
+    if (!torn_) add_row(std::move(*row), shape);
+  }
   decimal_comma_ = std::ranges::any_of(
       rows_, [](const CsvRow& row) { return std::ranges::any_of(row.cells, proves_decimal_comma); });
   return !columns_.empty();

@@ -21,6 +21,8 @@ struct CsvShape {
   // For a file that may have no header: its columns, and a test that tells a row of data from a title.
   std::vector<std::string> default_columns;
   bool (*is_data)(const CsvRow&) = nullptr;
+  // A table with this column is a log that a power cut may have ended in the middle of a row.
+  std::string log_column;
 };
 
 // A table of UTF-8 text, read as people and spreadsheets save it. Whatever could be read two ways is refused.
@@ -36,6 +38,9 @@ class CsvTable {
   // Each has a cell for every column.
   const std::vector<CsvRow>& rows() const { return rows_; }
 
+  // Whether it is a log whose last row was cut short, and left out.
+  bool torn() const { return torn_; }
+
   // A finite number, or NaN for an empty cell.
   double number(const CsvRow& row, size_t column) const;
   [[noreturn]] void fail(const CsvRow& row, size_t column, std::string_view cause) const;
@@ -50,6 +55,7 @@ class CsvTable {
   std::vector<std::string> columns_;
   std::vector<CsvRow> rows_;
   bool decimal_comma_ = false;
+  bool torn_ = false;
 };
 
 // Takes a point or a comma as the decimal mark, whatever the locale. Nothing, unless it is a finite number.

@@ -20,7 +20,7 @@ struct Columns {
 };
 
 std::optional<CsvTable> read_table(const fs::path& file) {
-  const CsvShape native = {.key_columns = {"image"}};
+  const CsvShape native = {.key_columns = {"image"}, .log_column = "sent.forward"};
   const CsvShape udacity = {.key_columns = {"center"},
                             .default_columns = {"center", "left", "right", "steering", "throttle", "brake", "speed"},
                             .is_data = [](const CsvRow& row) { return has_image_ending(row.cells[0]); }};
@@ -72,6 +72,8 @@ void read_label_table(const fs::path& file, LabelBook& labels, Recordings& out) 
     throw InputError("{}:1: expected a header with an 'image' column, or a Udacity driving log", file.string());
   }
   if (table->rows().empty()) throw InputError("{}: there are no rows under the header", file.string());
+
+  if (table->torn()) out.skipped.push_back({file, "its last row is cut short, and is left out"});
 
   for (size_t column = 0; column < table->columns().size(); ++column) {
     if (columns->holds_label(column) && !table->columns()[column].empty()) out.offer(table->columns()[column]);

@@ -16,7 +16,8 @@ namespace {
 constexpr size_t images_per_thread_and_report = 32;
 
 struct Outcome {
-  uint64_t hash = 0;    // of the pixels and the labels
+  uint64_t hash = 0;  // of the pixels and the labels
+  double aspect = 0;
   std::string failure;  // empty when the image was read
 };
 
@@ -37,7 +38,8 @@ Outcome cache_sample(const Sample& sample, const Preprocessing& preprocessing, P
   std::vector<uint8_t> pixels(preprocessing.bytes());
   Preprocessor(preprocessing).run(image, pixels);
   store.write(slot, pixels);
-  return {.hash = hash_of(sample.labels, hash_of(pixels, 0))};
+  return {.hash = hash_of(sample.labels, hash_of(pixels, 0)),
+          .aspect = static_cast<double>(image.width()) / image.height()};
 }
 
 std::vector<Outcome> cache_samples(const Dataset& dataset, const Preprocessing& preprocessing,
@@ -82,6 +84,7 @@ CachedDataset::CachedDataset(Dataset dataset, const Preprocessing& preprocessing
       if (const Outcome& outcome = outcomes[slot]; outcome.failure.empty()) {
         readable.push_back(std::move(sample));
         hashes.push_back(outcome.hash);
+        frame_aspect_ = slots_.empty() || outcome.aspect == frame_aspect_ ? outcome.aspect : 0;
         slots_.push_back(slot);
       } else {
         dataset_.skipped.push_back({sample.image, outcome.failure});

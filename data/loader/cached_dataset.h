@@ -35,6 +35,8 @@ class CachedDataset {
 
   // Changes with any pixel or label, their order or the split, but not when the files move.
   uint64_t fingerprint() const { return fingerprint_; }
+  // Width over height of the images, or 0 if they differ in that.
+  double frame_aspect() const { return frame_aspect_; }
   bool on_disk() const;
 
  private:
@@ -43,6 +45,7 @@ class CachedDataset {
   std::shared_ptr<PixelStore> store_;
   std::vector<size_t> slots_;  // in the store, by position in Subset::all
   uint64_t fingerprint_ = 0;
+  double frame_aspect_ = 0;
 };
 
 }  // namespace tercel

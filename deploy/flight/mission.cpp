@@ -1,5 +1,7 @@
 #include "deploy/flight/mission.h"
 
+#include "core/base/error.h"
+
 namespace tercel {
 namespace {
 
@@ -27,6 +29,14 @@ Mission Mission::read(const Config& config) {
   mission.make_policy(0);
   config.refuse_unknown_keys();
   return mission;
+}
+
+void Mission::expect_fit(const Model& model) const {
+  const double aspect = static_cast<double>(lens.width) / lens.height;
+  if (model.frame_aspect == 0 || std::abs(model.frame_aspect / aspect - 1) < 0.05) return;
+  config.section("camera").fail(
+      "lens", fmt::format("its frames are {:.2f} times as wide as high, and the model learnt from frames of {:.2f}",
+                          aspect, model.frame_aspect));
 }
 
 std::string Mission::policy_name() const {

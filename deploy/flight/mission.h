@@ -28,6 +28,9 @@ struct Mission {
   // Null for "expert", which only a simulator can supply.
   std::unique_ptr<Policy> make_policy(uint64_t seed) const;
   double speed() const { return top_speed(config.section("policy")); }
+  double yaw_rate() const { return top_yaw_rate(config.section("policy")); }
+  // Refuses a model that learnt from frames of another shape than the camera gives.
+  void expect_fit(const Model& model) const;
 };
 
 }  // namespace tercel

@@ -35,7 +35,7 @@ Recorder::Recorder(const fs::path& parent, const std::vector<Need>& outputs, boo
     for (const char* axis : {"forward", "left", "up", "yaw_rate"}) header.push_back(prefix + axis);
   }
   for (const Need& output : outputs) header.push_back("output." + output.label);
-  write_file(folder_ / "labels.csv", csv_line(header));
+  header_ = csv_line(header);
   writer_ = std::thread([this] { work(); });
 }
 
@@ -91,13 +91,16 @@ void Recorder::work() {
   }
 }
 
-void Recorder::write(const std::deque<Entry>& entries) const {
+void Recorder::write(const std::deque<Entry>& entries) {
   std::string rows;
   for (const Entry& entry : entries) {
     write_file(folder_ / entry.name, encode_jpeg(entry.frame));
     rows += entry.row;
   }
-  if (!rows.empty()) append_file(folder_ / "labels.csv", rows);
+  if (rows.empty()) return;
+  // A table with no rows would make the flights beside it unreadable.
+  if (header_.empty()) return append_file(folder_ / "labels.csv", rows);
+  write_file(folder_ / "labels.csv", std::exchange(header_, {}) + rows);
 }
 
 }  // namespace tercel

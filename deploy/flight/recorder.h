@@ -33,9 +33,10 @@ class Recorder {
   };
 
   void work();
-  void write(const std::deque<Entry>& entries) const;
+  void write(const std::deque<Entry>& entries);
 
   fs::path folder_;
+  std::string header_;  // until it is written
   bool patient_;
   int frames_ = 0;
   std::mutex mutex_;

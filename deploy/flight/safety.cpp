@@ -37,7 +37,7 @@ Limits Limits::read(const Config& safety) {
   limits.link_timeout = safety.get("link_timeout", limits.link_timeout, timeout);
   limits.hold_seconds = safety.get("hold_seconds", limits.hold_seconds, {.low = 0});
   limits.low_battery = safety.get("low_battery", limits.low_battery, {0, 1});
-  limits.ceiling = safety.get("ceiling", limits.ceiling, {.low = 0.5});
+  limits.ceiling = safety.get("ceiling", limits.ceiling, {.low = 1.5});  // above any take-off
   limits.seconds = safety.get("seconds", limits.seconds, {1, 86400});
   return limits;
 }
@@ -63,7 +63,7 @@ void Safety::on_pilot(const PilotInput& input, double now) {
     pilot_ = is_finite(input.command) ? input.command : Command{};
     pilot_time_ = now;
     if (state_ != manual) enter(manual, Fault::pilot, now);
-  } else if (state_ != taking_off && find_fault(now) == Fault::none) {
+  } else if (airborne_since_ && find_fault(now) == Fault::none) {
     enter(autonomous, Fault::none, now);
   }
 }
@@ -93,23 +93,36 @@ void Safety::enter(FlightState state, Fault fault, double now) {
   entered_ = now;
 }
 
+// Frozen video and a slow model show only over time, so all must stay sound for a while.
+void Safety::wait_to_take_off(Fault obstacle, double now) {
+  if (obstacle != Fault::none) {
+    fault_ = obstacle;
+    sound_since_ = now;
+  }
+  const double proof = limits_.frozen_timeout + limits_.inference_timeout;
+  if (now - sound_since_ > proof) {
+    take_off_began_ = now;
+    enter(FlightState::taking_off, Fault::none, now);
+  } else if (now - entered_ > patience + proof) {
+    enter(FlightState::landed, fault_, now);
+  }
+}
+
 void Safety::advance(double now) {
   using enum FlightState;
   const double spent = now - entered_;
   const Fault fault = find_fault(now), must_land = reason_to_land(now);
   if (telemetry_.airborne && !airborne_since_) airborne_since_ = now;
   if (state_ == waiting) {
-    const Fault obstacle = fault != Fault::none ? fault : must_land;
-    if (obstacle == Fault::none || spent > patience)
-      enter(obstacle == Fault::none ? taking_off : landed, obstacle, now);
+    wait_to_take_off(fault != Fault::none ? fault : must_land, now);
   } else if (state_ == landing) {
     // A take-off that was cut short never reported being airborne.
     const bool down = !telemetry_.airborne && telemetry_.height < 0.05F && spent > 1 && telemetry_time_ > entered_;
     if (down || spent > patience + telemetry_.height / sink_rate) enter(landed, fault_, now);
   } else if (state_ != landed && must_land != Fault::none) {
     enter(landing, must_land, now);
-  } else if (state_ == taking_off && !telemetry_.airborne) {
-    if (spent > patience) enter(landing, Fault::failed_take_off, now);
+  } else if (state_ != landed && !airborne_since_) {
+    if (now - take_off_began_ > patience) enter(landing, Fault::failed_take_off, now);
   } else if (state_ == taking_off || (state_ == autonomous && fault != Fault::none)) {
     enter(fault == Fault::none ? autonomous : holding, fault, now);
   } else if (state_ == holding && spent >= limits_.hold_seconds) {
@@ -129,7 +142,8 @@ Order Safety::step(double now) {
     case FlightState::taking_off: return {Order::Kind::take_off};
     case FlightState::autonomous: return move(decision_.command, now - decision_time_);
     case FlightState::holding: return move({}, 0);
-    case FlightState::manual: return move(pilot_, now - pilot_time_);
+    // An aircraft takes no other order until its take-off has ended.
+    case FlightState::manual: return airborne_since_ ? move(pilot_, now - pilot_time_) : Order{Order::Kind::take_off};
     case FlightState::landing: return {Order::Kind::land};
     default: return {};
   }

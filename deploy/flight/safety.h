@@ -65,7 +65,7 @@ class Safety {
   void on_frame(double time) { frame_time_ = time; }
   void on_decision(const Decision& decision, double now);
   void on_pilot(const PilotInput& input, double now);
-  // What to send now. It takes off once the link, the video and the autopilot are all sound.
+  // What to send now. It takes off once the link, the video and the autopilot have all stayed sound.
   Order step(double now);
 
   FlightState state() const { return state_; }
@@ -77,6 +77,7 @@ class Safety {
 
   Fault find_fault(double now) const;
   Fault reason_to_land(double now) const;
+  void wait_to_take_off(Fault obstacle, double now);
   void advance(double now);
   void enter(FlightState state, Fault fault, double now);
   Order move(Command command, double age) const;
@@ -84,7 +85,7 @@ class Safety {
   Limits limits_;
   FlightState state_ = FlightState::waiting;
   Fault fault_ = Fault::none;
-  double entered_ = 0;
+  double entered_ = 0, sound_since_ = 0, take_off_began_ = 0;
   std::optional<double> airborne_since_;
   Telemetry telemetry_;
   Decision decision_{.frame_time = never};

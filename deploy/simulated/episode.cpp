@@ -2,6 +2,7 @@
 
 #include "core/base/threads.h"
 #include "data/image/draw.h"
+#include "data/image/listing.h"
 #include "deploy/flight/recorder.h"
 
 namespace tercel {
@@ -29,10 +30,11 @@ Image annotated(const Moment& moment, const std::vector<Need>& needs) {
 
 // Everything that one flight needs, made before any takes off.
 struct Flight {
-  Flight(const Mission& mission, const Model* model, const EpisodeOptions& options, int index)
-      : episode{.seed = Random(options.seed).fork("episode").fork(index).bits()},
+  Flight(const Mission& mission, const Model* model, const EpisodeOptions& options, int index, uint64_t world)
+      : episode{.seed = Random(options.seed).fork("episode").fork(world).bits()},
         link(mission, episode.seed),
-        autopilot(mission.policy_name() == "expert" ? link.expert(mission.speed()) : mission.make_policy(episode.seed),
+        autopilot(mission.policy_name() == "expert" ? link.expert(mission.speed(), mission.yaw_rate())
+                                                    : mission.make_policy(episode.seed),
                   model, {.threads = options.count == 1 ? options.threads : 1}),
         films(options.film && index == 0) {
     if (!options.record.empty()) recorder.emplace(options.record, autopilot.needs(), !options.real_time);
@@ -78,13 +80,16 @@ std::string Episode::outcome(const Rehearsal& rehearsal) const {
 }
 
 std::vector<Episode> fly_episodes(const Mission& mission, const Model* model, const EpisodeOptions& options) {
+  if (model) mission.expect_fit(*model);
   std::vector<Episode> episodes;
   const int together = options.real_time ? 1 : 2 * options.threads;
-  while (std::ssize(episodes) < options.count) {
+  // Recorded twice, one flight could end up in both training and validation.
+  const size_t recorded = fs::is_directory(options.record) ? list_folders(options.record).size() : 0;
+  while (std::ssize(episodes) < options.count && (episodes.empty() || episodes.back().ended_by != Fault::pilot)) {
     std::deque<Flight> flights;
     for (auto index = static_cast<int>(episodes.size()); index < options.count && std::ssize(flights) < together;
          ++index)
-      flights.emplace_back(mission, model, options, index);
+      flights.emplace_back(mission, model, options, index, recorded + index);
     parallel_for(std::ssize(flights), options.threads, [&](int64_t i) { flights[i].run(mission, options); });
     for (Flight& flight : flights) episodes.push_back(std::move(flight.episode));
     if (options.progress) options.progress(static_cast<int>(episodes.size()));

@@ -35,7 +35,7 @@ struct EpisodeOptions {
 inline constexpr double film_frame_seconds = 0.1;
 
 // Flies the mission in the simulator, each time in a new world, none of which `tercel sim` ever shows. Unless they are
-// in real time, the results depend on the options but for `threads`.
+// in real time, the results depend on the options but for `threads`. A pilot who lands ends them all.
 std::vector<Episode> fly_episodes(const Mission& mission, const Model* model, const EpisodeOptions& options);
 
 }  // namespace tercel

@@ -91,10 +91,13 @@ ImageView SimLink::frame() {
   return camera_.capture(corridor_.world, eye);
 }
 
-std::unique_ptr<Policy> SimLink::expert(double speed) {
-  return std::make_unique<CalledPolicy>([this, speed] {
+std::unique_ptr<Policy> SimLink::expert(double speed, double yaw_rate) {
+  return std::make_unique<CalledPolicy>([this, speed, most = static_cast<float>(yaw_rate)] {
     const std::scoped_lock lock(mutex_);
-    return sim::expert_command(corridor_.world, vehicle_.position(), vehicle_.yaw(), static_cast<float>(speed));
+    Command command =
+        sim::expert_command(corridor_.world, vehicle_.position(), vehicle_.yaw(), static_cast<float>(speed));
+    command.yaw_rate = std::clamp(command.yaw_rate, -most, most);
+    return command;
   });
 }
 

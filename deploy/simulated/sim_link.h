@@ -39,7 +39,7 @@ class SimLink final : public Link {
   bool ended() const override { return track_.hit != sim::Category::nothing; }
 
   // It must not outlive the link.
-  std::unique_ptr<Policy> expert(double speed);
+  std::unique_ptr<Policy> expert(double speed, double yaw_rate);
   const Track& track() const { return track_; }
 
  private:

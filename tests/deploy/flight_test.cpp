@@ -105,6 +105,30 @@ TEST(Flight, AModelThatDoesNotFitOrGivesNanNeverTakesOff) {
   const Episode episode = fly_episodes(corridor({"sim.decision_seconds=0.2"}), &broken, {})[0];
   EXPECT_EQ(episode.ended_by, Fault::bad_outputs);
   EXPECT_EQ(episode.track.seconds, 0);
+
+  Model model = constant_model(5);
+  model.frame_aspect = 16 / 9.0;
+  EXPECT_THAT([&] { fly_episodes(corridor({"camera.lens=tello"}), &model, {}); }, RefusedWith("camera.lens", "1.33"));
+  const Episode slow = fly_episodes(corridor({"sim.decision_seconds=0.3"}), &model, {})[0];
+  EXPECT_EQ(slow.ended_by, Fault::stalled_inference);
+  EXPECT_EQ(slow.track.seconds, 0);
+}
+
+TEST(Flight, APilotWhoLandsEndsEveryEpisode) {
+  const auto land = [] { return std::optional(PilotInput{PilotInput::Kind::land}); };
+  EXPECT_EQ(
+      fly_episodes(corridor({"policy.type=expert"}), nullptr, {.count = 2, .real_time = true, .pilot = land}).size(),
+      1);
+}
+
+TEST(Flight, ShuffledFramesShowOtherPlaces) {
+  for (const bool shuffled : {false, true}) {
+    SimLink link(corridor({shuffled ? "sim.shuffle_frames=true" : "sim.shuffle_frames=false"}), 1);
+    const Image first(link.frame()), second(link.frame());
+    double difference = 0;
+    for (size_t i = 0; i < first.pixels().size(); ++i) difference += std::abs(first.pixels()[i] - second.pixels()[i]);
+    EXPECT_EQ(difference / static_cast<double>(first.pixels().size()) > 8, shuffled);
+  }
 }
 
 TEST(Recorder, EachFlightIsANewSequenceAndOutputsAreNoLabels) {
@@ -112,7 +136,7 @@ TEST(Recorder, EachFlightIsANewSequenceAndOutputsAreNoLabels) {
   const Model model = constant_model(5);
   int polls = 0;
   const auto pilot = [&] {
-    return ++polls % 500 > 350 ? std::optional(PilotInput{.command = {.yaw_rate = 0.5F}}) : std::nullopt;
+    return ++polls % 650 > 500 ? std::optional(PilotInput{.command = {.yaw_rate = 0.5F}}) : std::nullopt;
   };
   for (int i = 0; i < 2; ++i)
     fly_episodes(corridor({"safety.seconds=3", "policy.speed=0"}), &model, {.record = folder.path(), .pilot = pilot});
@@ -126,6 +150,21 @@ TEST(Recorder, EachFlightIsANewSequenceAndOutputsAreNoLabels) {
         read_dataset({folder.path()}, {{"centre", LabelSpec::Kind::flag}});
       },
       RefusedWith("output.centre"));
+  EXPECT_FALSE(read_file(folder / "flight_0001/000005.jpg") == read_file(folder / "flight_0002/000005.jpg"));
+}
+
+TEST(Recorder, APowerCutCostsOnlyWhatWasBeingWritten) {
+  const TempFolder folder;
+  const Image frame(8, 8, 3);
+  Recorder flown(folder.path(), {}, true);
+  const Recorder never_flown(folder.path(), {}, true);
+  for (int i = 0; i < 3; ++i) flown.add({.frame = frame, .order = {Order::Kind::move}});
+  flown.finish();
+  fs::resize_file(flown.folder() / "labels.csv", fs::file_size(flown.folder() / "labels.csv") - 9);
+  const Dataset dataset = read_dataset({folder.path()}, {{"sent.forward"}}, 0);
+  EXPECT_EQ(dataset.train.size(), 2);
+  ASSERT_EQ(dataset.skipped.size(), 1);
+  EXPECT_THAT(dataset.skipped[0].reason, testing::HasSubstr("cut short"));
 }
 
 TEST(Recorder, AFullDiskEndsTheRecordingAndNotTheFlight) {
@@ -137,11 +176,12 @@ TEST(Recorder, AFullDiskEndsTheRecordingAndNotTheFlight) {
   setrlimit(RLIMIT_FSIZE, &small);
   const Episode episode =
       fly_episodes(corridor({"policy.type=expert", "safety.seconds=5"}), nullptr, {.record = folder.path()})[0];
-  EXPECT_THROW(append_file(episode.recording / "labels.csv", std::string(2000, 'x')), Error);
+  write_file(folder / "log", "whole\n");
+  EXPECT_THROW(append_file(folder / "log", std::string(2000, 'x')), Error);
   setrlimit(RLIMIT_FSIZE, &before);
   EXPECT_EQ(episode.ended_by, Fault::time_limit);
   EXPECT_THAT(episode.recording_failure, testing::HasSubstr("cannot write"));
-  EXPECT_THAT(read_file(episode.recording / "labels.csv"), testing::EndsWith("pilot.yaw_rate\n"));
+  EXPECT_EQ(read_file(folder / "log"), "whole\n");
 }
 
 TEST(Recorder, GivesUpRatherThanWaitForASlowDisk) {

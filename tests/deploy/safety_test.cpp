@@ -25,8 +25,15 @@ class SafetyTable : public testing::Test {
   }
   double now() const { return tick / 100.0; }
 
+  void mend() {
+    link_up = video_up = deciding = valid = true;
+    frozen = false;
+    lateness = 0;
+    command = cruise;
+  }
+
   void take_off() {
-    run(0.5);
+    run(1.6);
     ASSERT_EQ(order.kind, Order::Kind::take_off);
     telemetry = {.height = 1, .airborne = true};
     run(1);
@@ -38,10 +45,7 @@ class SafetyTable : public testing::Test {
     run(deadline + 0.05);
     EXPECT_EQ(safety.state(), holding);
     EXPECT_EQ(safety.fault(), fault);
-    link_up = video_up = deciding = valid = true;
-    frozen = false;
-    lateness = 0;
-    command = cruise;
+    mend();
     run(4.5);
     EXPECT_EQ(order.kind, Order::Kind::move);
     EXPECT_EQ(order.command, Command{});
@@ -149,8 +153,33 @@ TEST_F(SafetyTable, TimeLimit) {
 }
 
 TEST_F(SafetyTable, ATakeOffThatNeverEndsLands) {
-  run(15.1);
+  run(16.6);
   expect_landing(Fault::failed_take_off);
+}
+
+TEST_F(SafetyTable, APilotWhoStepsInDuringTheTakeOffGetsControlAfterIt) {
+  run(2);
+  safety.on_pilot({}, now());
+  safety.on_pilot({PilotInput::Kind::resume}, now());
+  run(1);
+  EXPECT_EQ(order.kind, Order::Kind::take_off);
+  telemetry = {.height = 2.1F, .airborne = true};
+  safety.on_pilot({.command = {.left = 1, .up = 1}}, now());
+  run(0.01);
+  EXPECT_TRUE(order.command.left == 1 && order.command.up < 0) << "the ceiling holds for a pilot too";
+  run(60.1);
+  expect_landing(Fault::time_limit);
+}
+
+TEST_F(SafetyTable, ALostLinkLandsEvenAPilot) {
+  take_off();
+  safety.on_pilot({}, now());
+  link_up = false;
+  run(5.9);
+  EXPECT_EQ(safety.state(), manual);
+  run(0.2);
+  link_up = true;
+  expect_landing(Fault::lost_link);
 }
 
 TEST_F(SafetyTable, ThePilotsTakeOverIsLatchedAndExpires) {
@@ -176,21 +205,21 @@ TEST_F(SafetyTable, ThePilotsTakeOverIsLatchedAndExpires) {
 }
 
 TEST_F(SafetyTable, NothingTakesOffUntilAllIsSound) {
-  const std::vector<std::pair<bool*, Fault>> faults{{&link_up, Fault::lost_link},
-                                                    {&video_up, Fault::stale_video},
-                                                    {&deciding, Fault::stalled_inference},
-                                                    {&valid, Fault::bad_outputs}};
-  for (const auto& [works, fault] : faults) {
+  const std::vector<std::pair<std::function<void()>, Fault>> faults{
+      {[&] { link_up = false; }, Fault::lost_link},  {[&] { video_up = false; }, Fault::stale_video},
+      {[&] { frozen = true; }, Fault::frozen_video}, {[&] { deciding = false; }, Fault::stalled_inference},
+      {[&] { valid = false; }, Fault::bad_outputs},  {[&] { telemetry.battery = 0.1F; }, Fault::low_battery}};
+  for (const auto& [spoil, fault] : faults) {
     safety = Safety({});
     tick = 0;
-    *works = false;
-    while (now() < 16) {
+    mend();
+    spoil();
+    while (now() < 17) {
       run(0.01);
       ASSERT_EQ(order.kind, Order::Kind::idle);
     }
     EXPECT_EQ(safety.state(), landed);
     EXPECT_EQ(safety.fault(), fault);
-    *works = true;
   }
 }
 

@@ -95,6 +95,12 @@ TEST_F(Cli, SimulatedDataFitsPmtdNet) {
   expect_failure(run({"sim", "moon", "--out", "other"}), 2, {"'moon' is not a world"});
 }
 
+TEST_F(Cli, InRealTimeTheKeyboardLands) {
+  write_file(folder / ".stdin", "xL");
+  const Json flown = json({"fly", "corridor", "--drone", "sim", "--real-time", "--set", "policy.type=expert"});
+  EXPECT_EQ(flown["episodes"][0]["outcome"], "landed early: pilot");
+}
+
 TEST_F(Cli, TheDemoLeavesAModelThatFliesAndItsReports) {
   const Json demo = json({"demo", "--out", "demo", "--frames", "120", "--seconds", "2", "--set", "train.epochs=1",
                           "--set", "model.width=0.125"});

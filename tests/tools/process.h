@@ -16,7 +16,7 @@ struct Outcome {
   std::string out, errors;
 };
 
-// The built program, started in `folder` as a user would start it.
+// The built program, started in `folder` as a user would start it. It reads that folder's .stdin, if there is one.
 class Process {
  public:
   Process(const fs::path& folder, std::vector<std::string> words, rlim_t file_limit = RLIM_INFINITY)
@@ -29,6 +29,7 @@ class Process {
     if (id_ != 0) return;
     dup2(creat(out_.c_str(), 0600), STDOUT_FILENO);
     dup2(creat(errors_.c_str(), 0600), STDERR_FILENO);
+    if (const int keys = open((folder / ".stdin").c_str(), O_RDONLY); keys >= 0) dup2(keys, STDIN_FILENO);
     const rlimit limit{file_limit, file_limit};
     if (setrlimit(RLIMIT_FSIZE, &limit) == 0 && chdir(folder.c_str()) == 0) execv(argv[0], argv.data());
     _exit(127);

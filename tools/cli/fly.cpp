@@ -27,6 +27,7 @@ void fly_mission(const Options& options, const Common& common) {
   const Mission mission = Mission::read(config);
   const std::optional<Model> model = options.model.empty() ? std::nullopt : std::optional(load_model(options.model));
 
+  if (!options.report.empty()) fs::create_directories(options.report);
   EpisodeOptions settings{options.episodes,        options.seed,     common.threads, options.record,
                           !options.report.empty(), options.real_time};
   std::optional<Keyboard> keyboard;

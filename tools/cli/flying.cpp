@@ -11,7 +11,8 @@ std::vector<Episode> fly_with_progress(const Mission& mission, const Model* mode
   ProgressBar bar("flying");
   bar.update(0, options.count);
   options.progress = [&](int done) {
-    if (interrupted()) throw Interrupted("stopped after {} of {} flights", done, options.count);
+    // In real time Ctrl-C is the pilot's order to land, and what was flown is still reported.
+    if (interrupted() && !options.real_time) throw Interrupted("stopped after {} of {} flights", done, options.count);
     bar.update(done, options.count);
   };
   std::vector<Episode> episodes = fly_episodes(mission, model, options);

@@ -36,7 +36,9 @@ Keyboard::Keyboard() {
   if (tcgetattr(STDIN_FILENO, &settings) != 0) return;
   saved_ = settings;
   settings.c_lflag &= ~(ICANON | ECHO);
-  settings.c_cc[VSUSP] = _POSIX_VDISABLE;  // Ctrl-Z would stop the loop in mid-air
+  // Ctrl-S, Ctrl-Z and Ctrl-\ would each stop the loop in mid-air.
+  settings.c_iflag &= ~IXON;
+  settings.c_cc[VSUSP] = settings.c_cc[VQUIT] = _POSIX_VDISABLE;
   tcsetattr(STDIN_FILENO, TCSAFLUSH, &settings);
 }
 
