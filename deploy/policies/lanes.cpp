@@ -34,7 +34,10 @@ class LanesPolicy final : public Policy {
     const double open = std::min(centre_.step(free[1], time), free[1]);
     const double aligned = std::clamp(1.5 - std::abs(turn_between(pose_.yaw_in_frame(), target_)) / 0.8, 0.0, 1.0);
     const double yaw_rate = turn_between(pose_.yaw(), target_) / std::max(turn_seconds, seconds);
-    command_ = {.forward = static_cast<float>(speed_ * open * aligned),
+    // Asking for less than it wants, while it is still faster, halves the way to a stop.
+    const double wanted = speed_ * open * aligned;
+    const double excess = std::max(pace_.step(command_.forward, time) - wanted, 0.0);
+    command_ = {.forward = static_cast<float>(wanted - excess),
                 .yaw_rate = static_cast<float>(std::clamp(yaw_rate, -yaw_rate_, yaw_rate_))};
     return command_;
   }
@@ -48,9 +51,9 @@ class LanesPolicy final : public Policy {
 
   void remember(std::span<const float> free, double seconds, double time) {
     constexpr double fade_per_second = 0.16, fade_per_metre = 0.9;
-    const double effort = speed_ > 0 ? command_.forward / speed_ : 0;
+    const double forward = std::max(command_.forward, 0.0F), effort = speed_ > 0 ? forward / speed_ : 0;
     stuck_seconds_ = std::clamp(stuck_seconds_ + seconds * (1 - 4 * effort), 0.0, 10.0);
-    panorama_.fade(std::exp(-seconds * (patience() * fade_per_second + command_.forward * fade_per_metre)));
+    panorama_.fade(std::exp(-seconds * (patience() * fade_per_second + forward * fade_per_metre)));
     for (int part = 0; part < 3; ++part) panorama_.see(pose_.yaw_in_frame() + (1 - part) * side_bearing_, free[part]);
     trail_.visit(pose_.x(), pose_.y(), time);
   }
@@ -78,6 +81,7 @@ class LanesPolicy final : public Policy {
   Panorama panorama_;
   Trail trail_;
   LowPass centre_{0.5};
+  LowPass pace_{0.125};  // its speed, which lags a command by 0.25 s
   Command command_;
   double target_ = 0, stuck_seconds_ = 0;
 };

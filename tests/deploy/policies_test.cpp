@@ -63,7 +63,7 @@ TEST(Policies, LanesNeverFliesAtWhatIsBlockedAndTurnsToTheFreeSide) {
     Feeder lanes{lanes_policy(options(), lens_named("bebop"))};
     EXPECT_GT(lanes.feed({0, 1, 0}, 1).forward, 0.9);
     const Command blocked = lanes.feed({left, 0, 1 - left}, 0.1);
-    EXPECT_EQ(blocked.forward, 0);
+    EXPECT_LE(blocked.forward, 0);
     EXPECT_GT(blocked.yaw_rate * (2 * left - 1), 0);
   }
 }
