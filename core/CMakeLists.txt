@@ -5,13 +5,13 @@ tercel_part(core
     base/config.cpp base/files.cpp base/json.cpp base/module.cpp base/text.cpp base/threads.cpp
     graph/array.cpp graph/attributes.cpp graph/autograd.cpp graph/evaluate.cpp graph/graph.cpp graph/shape.cpp
     graph/store.cpp
-    ops/batch_norm.cpp ops/classes.cpp ops/conv.cpp ops/dropout.cpp ops/elementwise.cpp ops/leaves.cpp ops/pool.cpp
-    ops/registry.cpp ops/shapes.cpp ops/window.cpp
+    ops/average_pool.cpp ops/batch_norm.cpp ops/classes.cpp ops/conv.cpp ops/dropout.cpp ops/elementwise.cpp
+    ops/leaves.cpp ops/pool.cpp ops/registry.cpp ops/resize.cpp ops/response_norm.cpp ops/shapes.cpp ops/window.cpp
     passes/bind.cpp passes/legalise.cpp passes/rewrite.cpp passes/simplify.cpp passes/uses.cpp
     io/graph_json.cpp io/model.cpp io/safetensors.cpp
     plan/formula_group.cpp plan/memory_plan.cpp plan/patterns.cpp plan/plan.cpp
-    cpu/conv.cpp cpu/elementwise.cpp cpu/executable.cpp cpu/isa.cpp cpu/patches.cpp cpu/pool.cpp cpu/rows.cpp
-    cpu/stem.cpp cpu/task_list.cpp
+    cpu/conv.cpp cpu/copies.cpp cpu/elementwise.cpp cpu/executable.cpp cpu/isa.cpp cpu/patches.cpp cpu/pool.cpp
+    cpu/resize.cpp cpu/rows.cpp cpu/stem.cpp cpu/task_list.cpp
     cuda/back_end.cpp
     device_check.cpp program.cpp
   USES fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX

@@ -11,13 +11,17 @@ namespace {
 // Half of a 512 kB L2 for a block's input and output; the rest is for the weights that stream through.
 constexpr int64_t block_bytes = 320 << 10;
 
-// A convolution as a matrix product for each group.
+// A convolution as a matrix product for each group. A depthwise one has kernels of its own, and counts as one group.
 struct Matrix {
   explicit Matrix(Tensor conv) : window(window_of(conv)), backward(conv.is("conv_input_grad")) {}
 
+  int groups() const { return window.is_depthwise() ? 1 : window.groups; }
   int inputs() const { return backward ? window.group_outputs() : window.group_inputs(); }
-  int channels() const { return backward ? window.group_inputs() : window.group_outputs(); }
+  int channels() const { return (backward ? window.in_channels : window.out_channels) / groups(); }
+  int panel_width(const Kernels& kernels) const { return window.is_depthwise() ? channels() : kernels.panel_width; }
   int depth() const { return window.taps() * inputs(); }
+
+  std::string kernel_name(Tensor op) const { return (window.is_depthwise() ? "depthwise_" : "") + op.op().name; }
 
   Window window;
   bool backward;
@@ -28,9 +32,10 @@ void pack_panel(const Matrix& matrix, const float* weights, int first, int width
   const int count = std::min(width, matrix.channels() - first);
   const int64_t depth = matrix.depth();
   if (count < width) std::fill_n(panel, depth * width, 0.0F);
-  if (!matrix.backward) {
+  if (!matrix.backward || matrix.window.is_depthwise()) {
     for (int64_t k = 0; k < depth; ++k) {
-      for (int j = 0; j < count; ++j) panel[k * width + j] = weights[(first + j) * depth + k];
+      float* row = panel + (matrix.backward ? depth - 1 - k : k) * width;
+      for (int j = 0; j < count; ++j) row[j] = weights[(first + j) * depth + k];
     }
     return;
   }
@@ -54,10 +59,10 @@ int samples_together(const Window& window) {
 
 Place pack_weights(Lowering& lowering, Tensor conv) {
   const Matrix matrix(conv);
-  const int width = lowering.kernels.panel_width;
+  const int width = matrix.panel_width(lowering.kernels);
   const int64_t panels = divide_up(matrix.channels(), width);
   const int64_t panel_size = int64_t{matrix.depth()} * width;
-  const int64_t total = matrix.window.groups * panels;
+  const int64_t total = matrix.groups() * panels;
   Step& step = lowering.plan.add_step("pack_weights", conv);
   const Place weights = step.read(conv.input(1));
   const Place packed = step.produce(total * panel_size * sizeof(float));
@@ -80,7 +85,7 @@ bool emit_conv(Lowering& lowering, Tensor tensor) {
   const bool narrow = !matrix.backward && matrix.channels() <= 4 && matrix.inputs() >= 4 * kernels.lanes;
   const Place packed = narrow ? Place() : pack_weights(lowering, match->conv);
 
-  Step& step = lowering.plan.add_step(match->conv.op().name, tensor);
+  Step& step = lowering.plan.add_step(matrix.kernel_name(match->conv), tensor);
   step.multiply_adds = window.multiply_adds();
   const Place x = step.read(match->conv.input(0));
   const Place weights = narrow ? step.read(match->conv.input(1)) : step.read(packed);
@@ -90,18 +95,17 @@ bool emit_conv(Lowering& lowering, Tensor tensor) {
   step.may_overwrite(residual);
 
   // A slab is the two panels that stay in cache while every patch of a block passes over them.
-  const int slab = 2 * kernels.panel_width;
+  const int panel_width = matrix.panel_width(kernels), slab = 2 * panel_width;
   const int64_t group_slabs = divide_up(matrix.channels(), slab);
-  const int64_t slabs = window.groups * group_slabs;
+  const int64_t slabs = matrix.groups() * group_slabs;
   const int64_t group_size =
-      matrix.depth() *
-      (narrow ? matrix.channels() : divide_up(matrix.channels(), kernels.panel_width) * kernels.panel_width);
+      matrix.depth() * (narrow ? matrix.channels() : divide_up(matrix.channels(), panel_width) * panel_width);
   const int workers = lowering.workers_for(std::max(step.multiply_adds, tensor.size() * 4) / kernels.lanes);
   // Where the weights outweigh the input, it is better that each core holds only its own share of them.
   const bool by_slab = slabs % workers == 0 && match->conv.input(1).size() > match->conv.input(0).size();
   const auto patches = std::make_shared<Patches>(
       window, matrix.backward, count_bands(window, by_slab ? 1 : workers, block_bytes), samples_together(window));
-  const auto kernel = narrow ? kernels.dot : kernels.multiply;
+  const auto kernel = narrow ? kernels.dot : window.is_depthwise() ? kernels.depthwise : kernels.multiply;
 
   lowering.define(step, workers, [=, activation = match->activation](Worker worker) {
     const Range my_slabs = by_slab ? worker.share(slabs) : Range{0, slabs};
@@ -136,7 +140,7 @@ bool emit_weight_grad(Lowering& lowering, Tensor tensor) {
   const Matrix matrix(tensor);
   const Window& window = matrix.window;
   const int64_t size = tensor.size();
-  Step& step = lowering.plan.add_step("conv_weight_grad", tensor);
+  Step& step = lowering.plan.add_step(matrix.kernel_name(tensor), tensor);
   step.multiply_adds = window.multiply_adds();
   const int workers = lowering.workers_for(step.multiply_adds / lowering.kernels.lanes);
   const Place x = step.read(tensor.input(0));
@@ -148,12 +152,13 @@ bool emit_weight_grad(Lowering& lowering, Tensor tensor) {
   const auto patches = std::make_shared<Patches>(window, false, count_bands(window, workers, 8 * block_bytes),
                                                  pixels_together / window.out_pixels());
 
-  lowering.define(step, workers, [=, kernel = lowering.kernels.weight_grad](Worker worker) {
+  const auto kernel = window.is_depthwise() ? lowering.kernels.depthwise_weight_grad : lowering.kernels.weight_grad;
+  lowering.define(step, workers, [=](Worker worker) {
     float* gradient = partial.of(worker.index);
     std::fill_n(gradient, size, 0.0F);
     patches->for_each_block(worker.share(patches->units()),
                             [&](int64_t input, int64_t output, const Patches::Block& block) {
-                              for (int64_t group = 0; group < matrix.window.groups; ++group) {
+                              for (int64_t group = 0; group < matrix.groups(); ++group) {
                                 const WeightGrad job{.input = x.data() + input + group * matrix.inputs(),
                                                      .dy = dy.data() + output + group * matrix.channels(),
                                                      .depth = matrix.depth(),
@@ -170,6 +175,14 @@ bool emit_weight_grad(Lowering& lowering, Tensor tensor) {
   lowering.define(merge, lowering.workers_for(size * workers), [=, result = merge.write(tensor)](Worker worker) {
     const Range mine = worker.share(size);
     float* total = result.data();
+    if (window.is_depthwise()) {
+      for (int64_t i = mine.first; i < mine.last; ++i) {
+        total[i] = 0;
+        for (int from = 0; from < workers; ++from)
+          total[i] += partial.of(from)[i % window.taps() * window.groups + i / window.taps()];
+      }
+      return;
+    }
     std::copy(partial.of(0) + mine.first, partial.of(0) + mine.last, total + mine.first);
     for (int other = 1; other < workers; ++other) {
       const float* part = partial.of(other);

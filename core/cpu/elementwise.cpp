@@ -50,11 +50,9 @@ bool emit_pixels(Lowering& lowering, Tensor tensor) {
 bool emit_body(Lowering& lowering, Tensor tensor) {
   return with_body(tensor, [&](auto body, int count) {
     Step& step = lowering.plan.add_step(tensor.op().name, tensor);
-    const Place first = step.read(tensor.inputs().front());
-    const Place second = step.read(tensor.inputs().back());
-    const Place result = step.write(tensor);
+    const BodyPlaces places(step, tensor);
     lowering.define(step, lowering.workers_for(int64_t{count} * 4), [=](Worker worker) {
-      const BodyPointers pointers{{first.data(), second.data()}, result.data()};
+      const BodyPointers pointers = places.pointers();
       const Range mine = worker.share(count);
       for (auto i = static_cast<int>(mine.first); i < mine.last; ++i) body(pointers, i);
     });

@@ -13,8 +13,9 @@ class CpuExecutable final : public Executable {
       : plan_(graph), store_(*graph.store()), kernels_(kernels_for(options.isa)) {
     Lowering lowering{plan_, kernels_, options.threads > 0 ? options.threads : available_threads(), options.fuse};
     const auto emit = [&](Tensor tensor) {
-      const auto emitters = {emit_stem, emit_conv,   emit_weight_grad, emit_pool,     emit_normalise,
-                             emit_sum,  emit_pixels, emit_body,        emit_reference};
+      const auto emitters = {emit_stem,      emit_conv,   emit_weight_grad, emit_pool,
+                             emit_normalise, emit_resize, emit_copy,        emit_neighbour_sum,
+                             emit_sum,       emit_pixels, emit_body,        emit_reference};
       return std::ranges::any_of(emitters, [&](auto emitter) { return emitter(lowering, tensor); });
     };
     plan_.build(options.fuse, emit, [&](const FormulaGroup& group) { emit_formulas(lowering, group); });

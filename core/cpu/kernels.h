@@ -87,6 +87,31 @@ struct Rows {
   Activation activation = Activation::none;
 };
 
+struct Term {
+  int32_t offset;
+  float weight;
+};
+
+// A row of pixels, each a weighted sum of others: that of the terms from starts[pixel] to starts[pixel + 1].
+struct MixRow {
+  const Term* terms;
+  const int32_t* starts;
+  int pixels, channels;
+};
+
+// The cross-entropy of one row of pixels, whose logits lie `share` of the way from `upper` to `lower`. Those two and
+// their gradients are [class][stride].
+struct LossRow {
+  int width, classes, stride;
+  const float *upper, *lower;
+  float share;
+  const float* labels;
+  float* scratch;  // a vector for each class
+  float* losses;
+  const float* dy = nullptr;  // if given, it adds to the gradients and sets no losses
+  float *upper_grad = nullptr, *lower_grad = nullptr;
+};
+
 struct Kernels {
   const char* name;
   int lanes;
@@ -96,8 +121,13 @@ struct Kernels {
   // For so few channels that a panel would be mostly padding.
   void (*dot)(const Product& product, const Patch& patch);
   void (*weight_grad)(const WeightGrad& job, const Patch& patch);
+  // For these two, weights and their gradient are [tap][channel].
+  void (*depthwise)(const Product& product, const Patch& patch);
+  void (*depthwise_weight_grad)(const WeightGrad& job, const Patch& patch);
   void (*sparse_weight_grad)(const SparseWeightGrad& job);
   void (*pool_row)(const PoolRow& row);
+  void (*mix_pixels)(const float* x, const MixRow& row, float* y);
+  void (*cross_entropy_row)(const LossRow& row);
   // y = x * scale + offset, all of length `count`.
   void (*from_pixels)(const uint8_t* x, const float* scale, const float* offset, int count, float* y);
 
@@ -109,6 +139,9 @@ struct Kernels {
   void (*normalise)(const Rows& rows, float* y);
   // dx = scale * (g - offset - slope * (x - mean))
   void (*normalise_grad)(const Rows& rows, const float* offset, const float* slope, float* dx);
+
+  // Scratch holds a row, and `radius` floats more at each end.
+  void (*neighbour_sum)(const Rows& rows, int radius, float* scratch, float* y);
 
   static constexpr int formula_scratch_floats = 6144;  // within L1
   void (*formulas)(const FormulaProgram& program, const FormulaPointers& pointers, int first, int last, float* scratch);

@@ -180,6 +180,23 @@ bool emit_normalise(Lowering& lowering, Tensor tensor) {
   return true;
 }
 
+bool emit_neighbour_sum(Lowering& lowering, Tensor tensor) {
+  if (!tensor.is("neighbour_sum")) return false;
+  const auto channels = static_cast<int>(tensor.dim(-1)),
+             radius = static_cast<int>(tensor.attributes().integer("radius"));
+  Step& step = lowering.plan.add_step("neighbour_sum", tensor);
+  const Place x = step.read(tensor.input(0)), y = step.write(tensor);
+  const int workers = lowering.workers_for(tensor.size());
+  const PerWorker scratch(step, workers, sizeof(float) * (channels + 2 * radius));
+  lowering.define(step, workers,
+                  [=, rows = tensor.size() / channels, kernel = lowering.kernels.neighbour_sum](Worker worker) {
+                    const Range mine = worker.share(rows);
+                    kernel({mine.size(), channels, x.data() + mine.first * channels}, radius, scratch.of(worker.index),
+                           y.data() + mine.first * channels);
+                  });
+  return true;
+}
+
 bool emit_sum(Lowering& lowering, Tensor tensor) {
   if (!tensor.is("sum")) return false;
   const Spread spread = spread_of(tensor.shape(), tensor.input(0).shape());

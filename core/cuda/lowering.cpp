@@ -23,9 +23,8 @@ bool emit_pixels(Lowering& lowering, Tensor tensor) {
 bool emit_body(Lowering& lowering, Tensor tensor) {
   return with_body(tensor, [&](auto body, int count) {
     Step& step = lowering.plan.add_step(tensor.op().name, tensor);
-    const Place first = step.read(tensor.inputs().front()), second = step.read(tensor.inputs().back());
-    lowering.define_kernel(step, [=, result = step.write(tensor)] {
-      return SharedBody<decltype(body)>{count, body, {{first.data(), second.data()}, result.data()}};
+    lowering.define_kernel(step, [=, places = BodyPlaces(step, tensor)] {
+      return SharedBody<decltype(body)>{count, body, places.pointers()};
     });
   });
 }

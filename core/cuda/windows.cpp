@@ -16,7 +16,17 @@ void define_direct(Lowering& lowering, Step& step, Place a, Place b, Place resul
   const Window window = window_of(tensor);
   const auto operands = [=] { return Convolution{window, a.data(), b.data(), result.data()}; };
   const int size = static_cast<int>(tensor.size()), run = window.group_inputs(), filter_size = window.taps() * run;
-  if (tensor.is("conv")) {
+  if (window.is_depthwise() && tensor.is("conv_weight_grad")) {
+    const auto shape = [&](int width) {
+      return SumLayout{window.taps(), window.batch * window.out_pixels(), window.groups / width};
+    };
+    lowering.define_sum(step, window.groups, shape,
+                        [=](auto width) { return DepthwiseWeightGradBody<width>{operands()}; });
+  } else if (window.is_depthwise()) {
+    lowering.define_packed(step, window.groups, [=, backward = !tensor.is("conv")](auto width) {
+      return DepthwiseBody<width>{size / width, backward, operands()};
+    });
+  } else if (tensor.is("conv")) {
     const auto shape = [&](int width) { return SumLayout{size, filter_size / width, 1}; };
     lowering.define_sum(step, run, shape, [=](auto width) { return ConvBody<width>{operands()}; });
   } else if (tensor.is("conv_input_grad")) {
@@ -37,8 +47,9 @@ bool emit_conv(Lowering& lowering, Tensor tensor) {
   Step& step = lowering.plan.add_step(tensor.op().name, tensor);
   step.multiply_adds = window.multiply_adds();
   const Place a = step.read(tensor.input(0)), b = step.read(tensor.input(1)), result = step.write(tensor);
-  const std::optional<LibraryCall> call =
-      is_narrow(window) ? std::nullopt : lowering.machine.find_convolution(tensor, is_aligned(step) ? 16 : 4);
+  const std::optional<LibraryCall> call = is_narrow(window) || window.is_depthwise()
+                                              ? std::nullopt
+                                              : lowering.machine.find_convolution(tensor, is_aligned(step) ? 16 : 4);
   if (!call) {
     define_direct(lowering, step, a, b, result);
     return true;

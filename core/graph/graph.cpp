@@ -65,7 +65,8 @@ std::string describe_call(const Op& op, const std::vector<Tensor>& inputs) {
 
 Type checked_type(const Op& op, const std::vector<Tensor>& inputs, const Attributes& attributes) {
   try {
-    if (inputs.size() != op.inputs.size()) throw InputError("expected {} inputs", op.inputs.size());
+    const bool fewer = op.takes_fewer && !inputs.empty() && inputs.size() < op.inputs.size();
+    if (inputs.size() != op.inputs.size() && !fewer) throw InputError("expected {} inputs", op.inputs.size());
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (inputs[i].type().dtype != op.inputs[i]) throw InputError("input {} must be {}", i, to_string(op.inputs[i]));
     }

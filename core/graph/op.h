@@ -45,6 +45,8 @@ struct Op {
   std::string name;
   // The element type of each input.
   std::vector<DType> inputs;
+  // If set, it may be given fewer, down to one.
+  bool takes_fewer = false;
   // The shape rule. It throws an InputError that says what came in and what was expected.
   Type (*infer)(const Attributes& attributes, const std::vector<Tensor>& inputs) = nullptr;
   // The gradient by y.input(index), given the gradient `dy` by y; an empty Tensor means zero.

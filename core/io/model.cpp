@@ -56,7 +56,7 @@ void check_format(const TensorFile& file) {
 }  // namespace
 
 const std::vector<std::string>& Head::type_names() {
-  static const std::vector<std::string> names{"regression", "binary", "classes"};
+  static const std::vector<std::string> names{"regression", "binary", "classes", "segmentation", "pose"};
   return names;
 }
 

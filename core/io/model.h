@@ -8,9 +8,11 @@ namespace tercel {
 // One output of a model, and what its numbers mean.
 struct Head {
   enum class Type : uint8_t {
-    regression,  // a number for each label
-    binary,      // a probability for each label
-    classes,     // one label; a probability for each class
+    regression,    // a number for each label
+    binary,        // a probability for each label
+    classes,       // one label; a probability for each class
+    segmentation,  // one label, a mask; [height, width, classes] logits
+    pose,          // one object's box, orientation and scale, as [rows, columns, 10]
   };
   static const std::vector<std::string>& type_names();
 
@@ -23,7 +25,9 @@ struct Head {
   bool trained = true;
 
   // What each of its numbers is called.
-  const std::vector<std::string>& columns() const { return type == Type::classes ? classes : labels; }
+  const std::vector<std::string>& columns() const {
+    return type == Type::classes || type == Type::segmentation ? classes : labels;
+  }
   int64_t width() const { return std::ssize(columns()); }
 
   const std::string& type_name() const { return type_names()[static_cast<size_t>(type)]; }

@@ -14,7 +14,7 @@ Tensor row(Tensor pair, int index) { return reshape(slice(pair, 0, index, index 
 
 Tensor stack(Tensor first, Tensor second) {
   const Shape shape{1, first.dim(0)};
-  return pad(reshape(first, shape), 0, 0, 1) + pad(reshape(second, shape), 0, 1, 0);
+  return concat({reshape(first, shape), reshape(second, shape)}, 0);
 }
 
 Attributes epsilon_of(Tensor y) { return Attributes().set_real("epsilon", y.attributes().real("epsilon")); }

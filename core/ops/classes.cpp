@@ -44,10 +44,25 @@ constexpr auto cross_entropy_reference = [](const auto& call) {
 };
 
 Tensor cross_entropy_gradient(Tensor y, Tensor dy, int index) {
-  if (index == 1) return {};
-  const Tensor truth = one_hot(y.input(1), y.input(0).dim(-1));
-  return (softmax(y.input(0)) - truth) * gate(dy, sum(truth, {-1}));
+  return index == 0 ? make("softmax_cross_entropy_grad", {y.input(0), y.input(1), dy}) : Tensor();
 }
+
+Type cross_entropy_grad_type(const Attributes& attributes, const Inputs& inputs) {
+  expect_shape(inputs[2], cross_entropy_type(attributes, inputs).shape, "the loss's gradient");
+  return inputs[0].type();
+}
+
+constexpr auto cross_entropy_grad_reference = [](const auto& call) {
+  const auto labels = call.in(1);
+  const size_t classes = call.tensor.dim(-1);
+  for (size_t row = 0; row < labels.size(); ++row) {
+    const auto logits = call.in(0).subspan(row * classes, classes);
+    for (size_t truth = 0; truth < classes; ++truth) {
+      for (size_t k = 0; k < classes && labels[row] == static_cast<double>(truth); ++k)
+        call.out()[row * classes + k] = (std::exp(logits[k] - log_sum_exp(logits)) - (k == truth)) * call.in(2)[row];
+    }
+  }
+};
 
 Type one_hot_type(const Attributes& attributes, const Inputs& inputs) {
   expect_shape(inputs[0], with_channels(inputs[0], 1), "the labels");
@@ -83,6 +98,10 @@ std::vector<Op> class_ops() {
        .infer = cross_entropy_type,
        .gradient = cross_entropy_gradient,
        .reference = cross_entropy_reference},
+      {.name = "softmax_cross_entropy_grad",
+       .inputs = floats(3),
+       .infer = cross_entropy_grad_type,
+       .reference = cross_entropy_grad_reference},
       {.name = "one_hot",
        .inputs = floats(1),
        .infer = one_hot_type,

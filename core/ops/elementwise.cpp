@@ -44,6 +44,12 @@ Op binary(const char* name, Formula formula) {
           .formula = formula};
 }
 
+Op slope(const char* name, Formula formula) {
+  Op op = binary<no_gradient>(name, formula);
+  op.gradient = nullptr;
+  return op;
+}
+
 Tensor add_grad(Tensor /*y*/, Tensor dy, int /*index*/) { return dy; }
 Tensor subtract_grad(Tensor /*y*/, Tensor dy, int index) { return index == 0 ? dy : -dy; }
 Tensor multiply_grad(Tensor y, Tensor dy, int index) { return dy * y.input(1 - index); }
@@ -68,6 +74,14 @@ std::vector<Op> elementwise_ops() {
       unary("identity", Formula::identity, add_grad),
       // By y and not by the input, which then need not be kept.
       unary("relu", Formula::relu, [](Tensor y, Tensor dy, int) { return gate(dy, y); }),
+      unary("relu6", Formula::relu6,
+            [](Tensor y, Tensor dy, int) {
+              return make("relu6_grad", {dy, y});
+            }),
+      unary("hard_swish", Formula::hard_swish,
+            [](Tensor y, Tensor dy, int) {
+              return make("hard_swish_grad", {dy, y.input(0)});
+            }),
       unary("sigmoid", Formula::sigmoid, [](Tensor y, Tensor dy, int) { return dy * y * (1 - y); }),
       unary("tanh", Formula::tanh, [](Tensor y, Tensor dy, int) { return dy * (1 - square(y)); }),
       unary("softplus", Formula::softplus, [](Tensor y, Tensor dy, int) { return dy * sigmoid(y.input(0)); }),
@@ -83,6 +97,8 @@ std::vector<Op> elementwise_ops() {
       binary<no_gradient>("less", Formula::less),
       binary<no_gradient>("equal", Formula::equal),
       binary<gate_grad>("gate", Formula::gate),
+      slope("relu6_grad", Formula::relu6_grad),
+      slope("hard_swish_grad", Formula::hard_swish_grad),
   };
 }
 
@@ -110,6 +126,9 @@ Tensor equal(Operand a, Operand b) { return combine("equal", a, b); }
 Tensor gate(Operand value, Operand condition) { return combine("gate", value, condition); }
 Tensor identity(Tensor x) { return make("identity", {x}); }
 Tensor relu(Tensor x) { return make("relu", {x}); }
+Tensor relu6(Tensor x) { return make("relu6", {x}); }
+Tensor hard_sigmoid(Tensor x) { return relu6(x + 3) * (1.0 / 6); }
+Tensor hard_swish(Tensor x) { return make("hard_swish", {x}); }
 Tensor sigmoid(Tensor x) { return make("sigmoid", {x}); }
 Tensor tanh(Tensor x) { return make("tanh", {x}); }
 Tensor softplus(Tensor x) { return make("softplus", {x}); }

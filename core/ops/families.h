@@ -14,6 +14,9 @@ std::vector<Op> elementwise_ops();
 std::vector<Op> shape_ops();
 std::vector<Op> conv_ops();
 std::vector<Op> pool_ops();
+std::vector<Op> average_pool_ops();
+std::vector<Op> resize_ops();
+std::vector<Op> response_norm_ops();
 std::vector<Op> batch_norm_ops();
 std::vector<Op> dropout_ops();
 std::vector<Op> class_ops();
@@ -54,5 +57,6 @@ inline int64_t broadcast_source(int64_t index, const Shape& large, const Shape& 
 }
 
 Shape broadcast_shape(Shape a, Shape b);
+Shape pooled_shape(const Attributes& attributes, const Shape& input);
 
 }  // namespace tercel

@@ -32,6 +32,9 @@ Tensor equal(Operand a, Operand b);
 Tensor gate(Operand value, Operand condition);
 Tensor identity(Tensor x);
 Tensor relu(Tensor x);
+Tensor relu6(Tensor x);
+Tensor hard_sigmoid(Tensor x);
+Tensor hard_swish(Tensor x);
 Tensor sigmoid(Tensor x);
 Tensor tanh(Tensor x);
 Tensor softplus(Tensor x);
@@ -49,6 +52,9 @@ Tensor broadcast(Tensor x, const Shape& shape);
 Tensor slice(Tensor x, int axis, int64_t begin, int64_t end);
 // With zeros.
 Tensor pad(Tensor x, int axis, int64_t before, int64_t after);
+// More parts than one op takes are joined in stages.
+inline constexpr int most_concat_parts = 8;
+Tensor concat(const std::vector<Tensor>& parts, int axis = -1);
 // The summed axes stay, with size 1.
 Tensor sum(Tensor x, const std::vector<int64_t>& axes);
 Tensor mean(Tensor x, const std::vector<int64_t>& axes);
@@ -85,6 +91,35 @@ Tensor matrix_product(Tensor a, Tensor b);
 Tensor transposed_product(Tensor a, Tensor b);
 // Padding never wins the maximum. Of equal values, the first takes the gradient.
 Tensor max_pool(Tensor x, const PerAxis& size, const WindowOptions& options = {});
+
+// Padding counts in the divisor only if `counts_padding`, which is PyTorch's default and not TensorFlow's.
+Tensor average_pool(Tensor x, const PerAxis& size, const WindowOptions& options = {}, bool counts_padding = false);
+
+struct ResponseNormOptions {
+  int radius = 5;
+  double bias = 1, alpha = 1e-4, beta = 0.75;
+};
+
+// x / (bias + alpha * s)^beta, where s sums the squares of the channels within `radius`. As in TensorFlow, s is not
+// divided by their number.
+Tensor response_norm(Tensor x, const ResponseNormOptions& options = {});
+
+struct ResizeOptions {
+  // Where the centre of output d lies in the input.
+  enum class Grid : uint8_t {
+    half_pixel,  // (d + 0.5) * in / out - 0.5
+    corners,     // d * (in - 1) / (out - 1)
+    origin,      // d * in / out; with `nearest` this rounds down, as PyTorch's "nearest" does
+  };
+
+  bool nearest = false;  // or bilinear
+  Grid grid = Grid::half_pixel;
+};
+
+// Of [batch, height, width, channels].
+Tensor resize(Tensor x, int64_t height, int64_t width, const ResizeOptions& options = {});
+// To the height and width of `like`, whatever the size of the input that the graph is compiled for.
+Tensor resize_like(Tensor x, Tensor like, const ResizeOptions& options = {});
 
 // Ops that differ between training and inference.
 

@@ -8,16 +8,6 @@
 namespace tercel {
 namespace {
 
-Shape pooled_shape(const Attributes& attributes, const Shape& input) {
-  const Window window = slide_window(attributes, input, input.empty() ? 1 : input.back());
-  for (const WindowAxis& axis : {window.depth, window.height, window.width}) {
-    if (axis.dilation != 1) throw InputError("a pool cannot be dilated");
-    if (axis.pad >= axis.size || axis.source(axis.out - 1, 0) >= axis.in)
-      throw InputError("a window holds only padding");
-  }
-  return output_shape(window, input);
-}
-
 Type tap_type(const Attributes& attributes, const Inputs& inputs) {
   const Shape shape = pooled_shape(attributes, inputs[0].shape());
   if (element_count(attributes.integers("size")) > 256) throw InputError("a trained pool has at most 256 taps");
@@ -74,6 +64,16 @@ Tensor pool_gradient(Tensor y, Tensor dy, int /*index*/) {
 }
 
 }  // namespace
+
+Shape pooled_shape(const Attributes& attributes, const Shape& input) {
+  const Window window = slide_window(attributes, input, input.empty() ? 1 : input.back());
+  for (const WindowAxis& axis : {window.depth, window.height, window.width}) {
+    if (axis.dilation != 1) throw InputError("a pool cannot be dilated");
+    if (axis.pad >= axis.size || axis.source(axis.out - 1, 0) >= axis.in)
+      throw InputError("a window holds only padding");
+  }
+  return output_shape(window, input);
+}
 
 std::vector<Op> pool_ops() {
   return {

@@ -105,6 +105,36 @@ Attributes ends(Tensor x, int axis, int64_t before, int64_t after) {
       .set_integer("after", after);
 }
 
+Type concat_type(const Attributes& attributes, const Inputs& inputs) {
+  const int64_t axis = checked_axis(inputs[0], attributes.integer("axis"));
+  Shape shape = inputs[0].shape();
+  if (shape[axis] < 0) throw InputError("the batch axis has no fixed size");
+  int64_t total = 0;
+  for (const Tensor part : inputs) {
+    total += shape[axis] = part.shape()[checked_axis(part, axis)];
+    expect_shape(part, shape, "each part, like the first,");
+  }
+  shape[axis] = total;
+  return {shape};
+}
+
+constexpr auto concat_reference = [](const auto& call) {
+  Attributes place = call.attributes();
+  int64_t before = 0;
+  for (size_t i = 0; i < call.inputs.size(); ++i) {
+    for_each_in_part(place.set_integer("before", before), call.inputs[i].shape(), call.result.shape(),
+                     [x = call.in(i), y = call.out()](int64_t part, int64_t whole) { y[whole] = x[part]; });
+    before += call.inputs[i].shape()[place.integer("axis")];
+  }
+};
+
+Tensor concat_gradient(Tensor y, Tensor dy, int index) {
+  const auto axis = static_cast<int>(y.attributes().integer("axis"));
+  int64_t before = 0;
+  for (int i = 0; i < index; ++i) before += y.input(i).dim(axis);
+  return slice(dy, axis, before, before + y.input(index).dim(axis));
+}
+
 Attributes over(Tensor x, std::vector<int64_t> axes) {
   for (int64_t& axis : axes) axis = from_start(x, axis);
   return Attributes().set("axes", std::move(axes));
@@ -147,6 +177,12 @@ std::vector<Op> shape_ops() {
        .infer = trimmed_type<1>,
        .gradient = [](Tensor y, Tensor dy, int) { return make("slice", {dy}, y.attributes()); },
        .reference = pad_reference},
+      {.name = "concat",
+       .inputs = floats(most_concat_parts),
+       .takes_fewer = true,
+       .infer = concat_type,
+       .gradient = concat_gradient,
+       .reference = concat_reference},
   };
 }
 
@@ -167,6 +203,16 @@ Tensor slice(Tensor x, int axis, int64_t begin, int64_t end) {
 }
 
 Tensor pad(Tensor x, int axis, int64_t before, int64_t after) { return make("pad", {x}, ends(x, axis, before, after)); }
+
+Tensor concat(const std::vector<Tensor>& parts, int axis) {
+  if (parts.empty()) throw InputError("concat needs at least one part");
+  if (parts.size() == 1) return parts[0];
+  if (parts.size() > most_concat_parts) {
+    const auto middle = parts.begin() + std::ssize(parts) / 2;
+    return concat({concat(Inputs(parts.begin(), middle), axis), concat(Inputs(middle, parts.end()), axis)}, axis);
+  }
+  return make("concat", parts, Attributes().set_integer("axis", from_start(parts[0], axis)));
+}
 
 Tensor sum(Tensor x, const std::vector<int64_t>& axes) { return axes.empty() ? x : make("sum", {x}, over(x, axes)); }
 Tensor mean(Tensor x, const std::vector<int64_t>& axes) { return sum(x, axes) / make("count", {x}, over(x, axes)); }

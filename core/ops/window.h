@@ -42,6 +42,7 @@ struct Window {
   TERCEL_PORTABLE int out_pixels() const { return depth.out * height.out * width.out; }
   TERCEL_PORTABLE int group_inputs() const { return in_channels / groups; }
   TERCEL_PORTABLE int group_outputs() const { return out_channels / groups; }
+  bool is_depthwise() const { return groups > 1 && in_channels == groups && out_channels == groups; }
   int64_t multiply_adds() const { return int64_t{batch} * out_pixels() * out_channels * taps() * group_inputs(); }
 
   // The input pixel that `tap` of an output pixel reads, or -1 for padding. Pixels count through the whole batch.

@@ -2,15 +2,17 @@
 
 #include <cmath>
 
-#include "core/graph/tensor.h"
+#include "core/ops/ops.h"
 #include "core/ops/random_key.h"
+#include "core/ops/resizing.h"
+#include "core/plan/plan.h"
 
 // Kernels for the small ops, as bodies that any device calls once for each index in [0, count), in any order.
 
 namespace tercel {
 
 struct BodyPointers {
-  const void* inputs[2];
+  const void* inputs[most_concat_parts];
   void* result;
 
   template <class T = float>
@@ -18,6 +20,23 @@ struct BodyPointers {
     return static_cast<const T*>(inputs[index]);
   }
   TERCEL_PORTABLE float* out() const { return static_cast<float*>(result); }
+};
+
+// The places that a body's step reads and writes.
+struct BodyPlaces {
+  BodyPlaces(Step& step, Tensor tensor) {
+    for (const Tensor input : tensor.inputs()) inputs.push_back(step.read(input));
+    result = step.write(tensor);
+  }
+
+  BodyPointers pointers() const {
+    BodyPointers pointers{.result = result.data()};
+    for (size_t i = 0; i < inputs.size(); ++i) pointers.inputs[i] = inputs[i].data();
+    return pointers;
+  }
+
+  std::vector<Place> inputs;
+  Place result;
 };
 
 // A slice that is no view, or its gradient. Rows of the result are `length` long, and start `shift` into rows of the
@@ -28,6 +47,67 @@ struct ShiftBody {
   TERCEL_PORTABLE void operator()(const BodyPointers& data, int i) const {
     const int source = i % length + shift;
     data.out()[i] = source >= 0 && source < source_length ? data.in(0)[i / length * source_length + source] : 0;
+  }
+};
+
+// Part p fills each row of the result from starts[p] to starts[p + 1].
+struct ConcatBody {
+  int length;
+  int starts[most_concat_parts + 1];
+
+  TERCEL_PORTABLE void operator()(const BodyPointers& data, int i) const {
+    const int column = i % length;
+    int part = 0;
+    while (column >= starts[part + 1]) ++part;
+    data.out()[i] = data.in(part)[i / length * (starts[part + 1] - starts[part]) + column - starts[part]];
+  }
+};
+
+struct NeighbourSumBody {
+  int channels, radius;
+
+  TERCEL_PORTABLE void operator()(const BodyPointers& data, int i) const {
+    const int channel = i % channels;
+    float total = 0;
+    for (int k = channel < radius ? -channel : -radius; k <= radius && channel + k < channels; ++k)
+      total += data.in(0)[i + k];
+    data.out()[i] = total;
+  }
+};
+
+struct ResizeBody {
+  Resizing size;
+
+  TERCEL_PORTABLE void operator()(const BodyPointers& data, int i) const {
+    const int pixel = i / size.channels, row = pixel / size.width.out;
+    const ResizeAxis::Source y = size.height.source(row % size.height.out),
+                             x = size.width.source(pixel % size.width.out);
+    const auto along = [&](int line) {
+      const float* from = data.in(0) + (row / size.height.out * size.height.in + line) * size.width.in * size.channels +
+                          i % size.channels;
+      return from[x.low * size.channels] * (1 - x.share) + from[x.high * size.channels] * x.share;
+    };
+    data.out()[i] = along(y.low) * (1 - y.share) + along(y.high) * y.share;
+  }
+};
+
+// It gathers, so it needs no atomics.
+struct ResizeGradBody {
+  Resizing size;
+
+  TERCEL_PORTABLE void operator()(const BodyPointers& data, int i) const {
+    const ResizeAxis &height = size.height, &width = size.width;
+    const int pixel = i / size.channels, column = pixel % width.in, row = pixel / width.in % height.in;
+    const float* dy =
+        data.in(0) + pixel / width.in / height.in * height.out * width.out * size.channels + i % size.channels;
+    float total = 0;
+    for (int y = height.first_reader(row); y < height.out && height.source(y).low <= row; ++y) {
+      float line = 0;
+      for (int x = width.first_reader(column); x < width.out && width.source(x).low <= column; ++x)
+        line += width.weight(x, column) * dy[(y * width.out + x) * size.channels];
+      total += height.weight(y, row) * line;
+    }
+    data.out()[i] = total;
   }
 };
 
@@ -49,7 +129,11 @@ struct LogSumExp {
   float total = 0;
 };
 
-// These two take one row for each index.
+TERCEL_PORTABLE bool is_class(float label, int classes) {
+  return label >= 0 && label < static_cast<float>(classes) && label == std::floor(label);
+}
+
+// These three take one row for each index.
 struct SoftmaxBody {
   int classes;
 
@@ -68,8 +152,22 @@ struct CrossEntropyBody {
     const float* logits = data.in(0) + row * classes;
     const float label = data.in(1)[row];
     const LogSumExp divisor(logits, classes);
-    const bool labelled = label >= 0 && label < static_cast<float>(classes) && label == std::floor(label);
-    data.out()[row] = labelled ? divisor.most - logits[static_cast<int>(label)] + std::log(divisor.total) : 0;
+    data.out()[row] =
+        is_class(label, classes) ? divisor.most - logits[static_cast<int>(label)] + std::log(divisor.total) : 0;
+  }
+};
+
+struct CrossEntropyGradBody {
+  int classes;
+
+  TERCEL_PORTABLE void operator()(const BodyPointers& data, int row) const {
+    const float* logits = data.in(0) + row * classes;
+    const float label = data.in(1)[row];
+    const LogSumExp divisor(logits, classes);
+    for (int k = 0; k < classes; ++k) {
+      const float error = std::exp(logits[k] - divisor.most) / divisor.total - (label == static_cast<float>(k) ? 1 : 0);
+      data.out()[row * classes + k] = is_class(label, classes) ? error * data.in(2)[row] : 0;
+    }
   }
 };
 
@@ -93,24 +191,49 @@ struct RankBody {
   }
 };
 
+// The elements from the op's "axis" on.
+inline int row_length(Tensor tensor, Tensor op) {
+  return static_cast<int>(element_count(tensor.shape(), op.attributes().integer("axis"), tensor.rank()));
+}
+
+inline ShiftBody shift_body(Tensor tensor) {
+  const Attributes& attributes = tensor.attributes();
+  const int length = row_length(tensor, tensor);
+  const auto shift =
+      static_cast<int>(attributes.integer("before") * (length / tensor.shape()[attributes.integer("axis")]));
+  return {length, row_length(tensor.input(0), tensor), tensor.is("slice") ? shift : -shift};
+}
+
+inline ConcatBody concat_body(Tensor tensor) {
+  ConcatBody body{row_length(tensor, tensor), {}};
+  for (size_t i = 0; i < tensor.inputs().size(); ++i)
+    body.starts[i + 1] = body.starts[i] + row_length(tensor.input(i), tensor);
+  return body;
+}
+
 // Calls launch(body, count) and returns true if the tensor's op has a body.
 template <class Launch>
 bool with_body(Tensor tensor, const Launch& launch) {
   const auto size = static_cast<int>(tensor.size());
   const Attributes& attributes = tensor.attributes();
   if (tensor.is("slice") || tensor.is("pad")) {
-    const auto axis = static_cast<int>(attributes.integer("axis"));
-    const int64_t inner = element_count(tensor.shape(), axis + 1, tensor.rank());
-    const auto shift = static_cast<int>(attributes.integer("before") * inner);
-    launch(ShiftBody{static_cast<int>(tensor.dim(axis) * inner), static_cast<int>(tensor.input(0).dim(axis) * inner),
-                     tensor.is("slice") ? shift : -shift},
-           size);
+    launch(shift_body(tensor), size);
+  } else if (tensor.is("concat")) {
+    launch(concat_body(tensor), size);
+  } else if (tensor.is("neighbour_sum")) {
+    launch(NeighbourSumBody{static_cast<int>(tensor.dim(-1)), static_cast<int>(attributes.integer("radius"))}, size);
+  } else if (tensor.is("resize")) {
+    launch(ResizeBody{resizing_of(tensor)}, size);
+  } else if (tensor.is("resize_grad")) {
+    launch(ResizeGradBody{resizing_of(tensor)}, size);
   } else if (tensor.is("uniform")) {
     launch(UniformBody{static_cast<int>(attributes.integer("stream")), static_cast<int>(size / tensor.dim(0))}, size);
   } else if (tensor.is("softmax")) {
     launch(SoftmaxBody{static_cast<int>(tensor.dim(-1))}, static_cast<int>(size / tensor.dim(-1)));
   } else if (tensor.is("softmax_cross_entropy")) {
     launch(CrossEntropyBody{static_cast<int>(tensor.input(0).dim(-1))}, size);
+  } else if (tensor.is("softmax_cross_entropy_grad")) {
+    launch(CrossEntropyGradBody{static_cast<int>(tensor.dim(-1))}, static_cast<int>(size / tensor.dim(-1)));
   } else if (tensor.is("one_hot")) {
     launch(OneHotBody{static_cast<int>(tensor.dim(-1))}, size);
   } else if (tensor.is("descending_rank")) {

@@ -1,5 +1,8 @@
 #include "core/plan/patterns.h"
 
+#include <array>
+
+#include "core/ops/resizing.h"
 #include "core/ops/window.h"
 
 namespace tercel {
@@ -7,11 +10,28 @@ namespace {
 
 bool is_conv(Tensor tensor) { return tensor.is("conv") || tensor.is("conv_input_grad"); }
 
-// Steps back over an activation whose input nothing else needs.
-Activation peel_activation(Tensor& tensor, const Uses& uses) {
-  if (!tensor.is("relu") || !uses.used_once(tensor.input(0))) return Activation::none;
-  tensor = tensor.input(0);
-  return Activation::relu;
+struct ActivationOps {
+  Activation activation;
+  const char *forward, *backward;
+  bool by_result;  // its gradient reads its result, and not its input
+};
+constexpr std::array activations{ActivationOps{Activation::relu, "relu", "gate", true},
+                                 ActivationOps{Activation::relu6, "relu6", "relu6_grad", true},
+                                 ActivationOps{Activation::hard_swish, "hard_swish", "hard_swish_grad", false}};
+
+// Steps back over an activation whose input nothing else needs. With `recomputed`, its own gradient may.
+Activation peel_activation(Tensor& tensor, const Uses& uses, bool recomputed = false) {
+  for (const ActivationOps& ops : activations) {
+    if (!tensor.is(ops.forward)) continue;
+    const Tensor z = tensor.input(0);
+    const auto needs_z = [&](Tensor reader) {
+      return !reader.same_as(tensor) && !(recomputed && reader.is(ops.backward));
+    };
+    if (uses.as_result(z) > 0 || std::ranges::any_of(uses.readers(z), needs_z)) break;
+    tensor = z;
+    return ops.activation;
+  }
+  return Activation::none;
 }
 
 // Matches conv with up to `additions` adds on top. The later operand is tried first: the other is ready by then.
@@ -81,21 +101,33 @@ std::optional<StemPattern> match_stem_weight_grad(Tensor tensor, const Uses& use
 }
 
 std::optional<NormalisePattern> match_normalise(Tensor tensor, const Uses& uses, bool fuse) {
-  const Activation activation = fuse ? peel_activation(tensor, uses) : Activation::none;
+  const Activation activation = fuse ? peel_activation(tensor, uses, true) : Activation::none;
   if (!tensor.is("normalise")) return std::nullopt;
   return NormalisePattern{tensor, activation};
 }
 
 NormaliseGradPattern match_normalise_grad(Tensor tensor, bool fuse) {
   const Tensor dy = tensor.input(0);
-  if (!fuse || !dy.is("gate") || dy.input(0).shape() != dy.shape() || !dy.input(1).is("relu")) return {dy};
-  const Tensor forward = dy.input(1).input(0);
+  const auto* ops = std::ranges::find_if(activations, [&](const ActivationOps& each) { return dy.is(each.backward); });
+  if (!fuse || ops == activations.end() || dy.input(0).shape() != dy.shape()) return {dy};
+  if (ops->by_result && !dy.input(1).is(ops->forward)) return {dy};
+  const Tensor forward = ops->by_result ? dy.input(1).input(0) : dy.input(1);
   const bool same = forward.is("normalise") && forward.input(0).same_as(tensor.input(1)) &&
                     forward.input(1).same_as(tensor.input(2)) &&
                     forward.attributes().values() == tensor.attributes().values() &&
                     (tensor.is("normalise_sums") || forward.input(2).same_as(tensor.input(3)));
   if (!same) return {dy};
-  return {dy.input(0), forward.input(2), forward.input(3), Activation::relu};
+  return {dy.input(0), forward.input(2), forward.input(3), ops->activation};
+}
+
+std::optional<ResizedLossPattern> match_resized_loss(Tensor tensor, const Uses& uses) {
+  const bool backward = tensor.is("resize_grad");
+  const Tensor loss = backward ? tensor.input(0) : tensor;
+  if (!loss.is(backward ? "softmax_cross_entropy_grad" : "softmax_cross_entropy") || !loss.input(0).is("resize"))
+    return std::nullopt;
+  const Tensor resized = loss.input(0);
+  if (backward && !(uses.used_once(loss) && resizing_of(tensor) == resizing_of(resized))) return std::nullopt;
+  return ResizedLossPattern{resized, loss.input(1), backward ? loss.input(2) : Tensor()};
 }
 
 }  // namespace tercel

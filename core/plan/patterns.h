@@ -48,4 +48,11 @@ struct NormaliseGradPattern {
 };
 NormaliseGradPattern match_normalise_grad(Tensor tensor, bool fuse);
 
+// The end of a segmentation network: softmax_cross_entropy(resize(logits), labels), or, where there is a `dy`, its
+// gradient by the small logits. The enlarged ones need never be stored.
+struct ResizedLossPattern {
+  Tensor resize, labels, dy;
+};
+std::optional<ResizedLossPattern> match_resized_loss(Tensor tensor, const Uses& uses);
+
 }  // namespace tercel

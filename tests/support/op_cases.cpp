@@ -120,9 +120,9 @@ Tensor stem(Sketch& s) {
       y, pool, {.stride = static_cast<int>(s.random.integer(1, 3)), .pad = static_cast<int>(s.random.integer(0, 1))});
 }
 
-Tensor normalised(Sketch& s, Tensor x) {
+Tensor normalised(Sketch& s, Tensor x, float typical_gain = 1) {
   const Shape shape{x.dim(-1)};
-  const Tensor gain = s.parameter(shape, 0.5, 1.5), shift = s.parameter(shape);
+  const Tensor gain = s.parameter(shape, 0.5F * typical_gain, 1.5F * typical_gain), shift = s.parameter(shape);
   const Tensor mean = s.state(shape, -1, 1), variance = s.state(shape, 0.5, 2);
   return batch_norm(x, gain, shift, mean, variance, {.epsilon = 1e-3});
 }
@@ -142,6 +142,48 @@ Tensor residual_block(Sketch& s) {
   return relu(second + biased_conv(s, x, channels, 1, 2));
 }
 
+Tensor random_depthwise(Sketch& s, int axes) {
+  RandomWindow window(s, axes, 1 + channel_count(s), false);
+  window.options.groups = static_cast<int>(window.input.back());
+  const Tensor x = s.input(window.input);
+  const Tensor y = conv(x, window.weight(s, x.dim(-1)), window.options);
+  return s.random.chance(0.5F) ? y : relu6(y + s.parameter({x.dim(-1)}));
+}
+
+// MobileNet's block. Gains of 4 reach both of its activations' bends.
+Tensor inverted_residual(Sketch& s) {
+  const Tensor x = s.input(image_shape(s, s.size(3)));
+  const int64_t wide = 1 + channel_count(s);
+  const auto activated = [&](Tensor y) {
+    const Tensor z = normalised(s, y, 4);
+    return s.random.chance(0.5F) ? hard_swish(z) : relu6(z);
+  };
+  const Tensor expanded = activated(biased_conv(s, x, wide, 1, 1));
+  const Tensor mixed = activated(
+      conv(expanded, s.parameter({wide, 5, 5, 1}, -0.1F, 0.1F), {.same = true, .groups = static_cast<int>(wide)}));
+  return x + biased_conv(s, mixed * hard_sigmoid(mean(mixed, {1, 2})), x.dim(-1), 1, 1);
+}
+
+Tensor random_concat(Sketch& s) {
+  Shape shape = any_shape(s);
+  const auto axis = static_cast<int>(s.random.integer(0, std::ssize(shape) - 1));
+  std::vector<Tensor> parts(s.random.integer(2, s.random.chance(0.3F) ? 12 : 3));
+  for (Tensor& part : parts) {
+    shape[axis] = s.size(3);
+    part = s.input(shape);
+  }
+  parts.push_back(parts[0]);
+  return concat(parts, axis);
+}
+
+Tensor random_resize(Sketch& s, int64_t channels) {
+  const Tensor x = s.input({s.size(2), s.size(4), s.size(4), channels}, -6, 6);
+  const ResizeOptions options{s.random.chance(0.3F), static_cast<ResizeOptions::Grid>(s.random.integer(0, 2))};
+  const int64_t height = s.size(7), width = s.size(7);
+  return s.random.chance(0.5F) ? resize(x, height, width, options)
+                               : resize_like(x, s.input({1, height, width, 1}), options);
+}
+
 // Layers drawn at random, each reading any earlier one, so that fusions meet values with several readers.
 Tensor random_graph(Sketch& s) {
   const int64_t channels = s.size(3);
@@ -151,13 +193,14 @@ Tensor random_graph(Sketch& s) {
   };
   for (int layer = 0; layer < 10; ++layer) {
     const Tensor x = earlier();
-    switch (s.random.integer(0, 8)) {
+    switch (s.random.integer(0, 9)) {
       case 0: pool.push_back(relu(x + 0.01)); break;
       case 1: pool.push_back(normalised(s, x)); break;
       case 2: pool.push_back(x + earlier()); break;
       case 3: pool.push_back(x * sigmoid(mean(earlier(), {1, 2}))); break;
       case 4: pool.push_back(tanh(x * s.parameter({channels}))); break;
       case 5: pool.push_back(dropout(x, 0.25)); break;
+      case 6: pool.push_back(hard_swish(x)); break;
       default: pool.push_back(biased_conv(s, x, channels, s.random.chance(0.5F) ? 1 : 3, 1));
     }
   }
@@ -190,6 +233,9 @@ std::vector<OpCase> make_cases() {
   return {
       unary("identity", identity),
       unary("relu", relu),
+      {"relu6", [](Sketch& s) { return relu6(s.input(any_shape(s), -4, 10)); }},
+      {"hard_sigmoid", [](Sketch& s) { return hard_sigmoid(s.input(any_shape(s), -5, 5)); }},
+      {"hard_swish", [](Sketch& s) { return hard_swish(s.input(any_shape(s), -5, 5)); }},
       unary("sigmoid", sigmoid),
       unary("tanh", tanh),
       unary("softplus", softplus),
@@ -240,6 +286,7 @@ std::vector<OpCase> make_cases() {
          const Tensor x = s.input(any_shape(s));
          return pad(x, static_cast<int>(s.random.integer(0, x.rank() - 1)), 1, 2);
        }},
+      {"concat", random_concat},
       {"from_pixels",
        [](Sketch& s) {
          const Tensor x = from_pixels(s.bytes(image_shape(s, 3)), {0.01, 0.02, 0.03}, {-1, 0, 1});
@@ -256,6 +303,28 @@ std::vector<OpCase> make_cases() {
       {"conv_2d", [](Sketch& s) { return random_conv(s, 2, 1); }},
       {"conv_3d", [](Sketch& s) { return random_conv(s, 3, 1); }},
       {"conv_grouped", [](Sketch& s) { return random_conv(s, 2, static_cast<int>(s.random.integer(2, 4))); }},
+      {"depthwise_2d", [](Sketch& s) { return random_depthwise(s, 2); }},
+      {"depthwise_3d", [](Sketch& s) { return random_depthwise(s, 3); }},
+      {"inverted_residual", inverted_residual},
+      {"average_pool",
+       [](Sketch& s) {
+         const RandomWindow window(s, static_cast<int>(s.random.integer(1, 3)), s.size(4), true);
+         return average_pool(s.input(window.input), window.size, window.options, s.random.chance(0.5F));
+       }},
+      {"response_norm",
+       [](Sketch& s) {
+         const Tensor x = s.input(image_shape(s, 1 + channel_count(s)));
+         return response_norm(x,
+                              {static_cast<int>(s.random.integer(0, 5)), 1, 0.3, s.random.chance(0.5F) ? 0.75 : 0.6});
+       }},
+      {"resize", [](Sketch& s) { return random_resize(s, channel_count(s)); }},
+      {"resized_cross_entropy",
+       [](Sketch& s) {
+         const Tensor logits = random_resize(s, 1 + s.size(4));
+         const Tensor labels = labels_for(s, logits.size() / logits.dim(3), logits.dim(3));
+         return softmax_cross_entropy(logits, reshape(labels, {logits.dim(0), logits.dim(1), logits.dim(2), 1}));
+       }},
+      {"one_hot", [](Sketch& s) { return one_hot(labels_for(s, s.size(5), 4), 4) * s.parameter({4}); }},
       {"max_pool_2d", [](Sketch& s) { return random_pool(s, 2); }},
       {"max_pool_3d", [](Sketch& s) { return random_pool(s, 3); }},
       {"stem", stem},

@@ -16,6 +16,57 @@ constexpr int panel_vectors = 2;
 #endif
 constexpr int panel_width = panel_vectors * lanes;
 
+template <int rows, int vectors>
+TERCEL_PORTABLE void start_tile(const Product& product, const Pixel* pixels, int channel, const float* (&inputs)[rows],
+                                Vec (&sums)[rows][vectors]) {
+  TERCEL_UNROLL
+  for (int r = 0; r < rows; ++r) {
+    inputs[r] = product.input + pixels[r].input;
+    TERCEL_UNROLL
+    for (int v = 0; v < vectors; ++v) sums[r][v] = product.bias ? load(product.bias + channel + v * lanes) : Vec{};
+  }
+}
+
+// Adds the residual, activates and stores.
+template <int rows, int vectors>
+TERCEL_PORTABLE void finish_tile(const Product& product, const Pixel* pixels, int channel, Vec (&sums)[rows][vectors]) {
+  if (product.residual) {
+    TERCEL_UNROLL
+    for (int r = 0; r < rows; ++r) {
+      TERCEL_UNROLL
+      for (int v = 0; v < vectors; ++v) sums[r][v] += load(product.residual + pixels[r].output + channel + v * lanes);
+    }
+  }
+  if (product.activation != Activation::none) {
+    with_activation(
+        product.activation, [&](auto activation) __attribute__((always_inline)) {
+          TERCEL_UNROLL
+          for (int r = 0; r < rows; ++r) {
+            TERCEL_UNROLL
+            for (int v = 0; v < vectors; ++v) sums[r][v] = activate(activation, sums[r][v]);
+          }
+        });
+  }
+  float* output = product.output + channel;
+  const int room = product.channels - channel;
+  if (room >= vectors * lanes) {
+    TERCEL_UNROLL
+    for (int r = 0; r < rows; ++r) {
+      float* to = output + pixels[r].output;
+      TERCEL_UNROLL
+      for (int v = 0; v < vectors; ++v) store(to + v * lanes, sums[r][v]);
+    }
+    return;
+  }
+  float spilled[rows][vectors * lanes];
+  TERCEL_UNROLL
+  for (int r = 0; r < rows; ++r) {
+    TERCEL_UNROLL
+    for (int v = 0; v < vectors; ++v) store(spilled[r] + v * lanes, sums[r][v]);
+  }
+  for (int r = 0; r < rows; ++r) __builtin_memcpy(output + pixels[r].output, spilled[r], room * sizeof(float));
+}
+
 // `rows` pixels by `vectors` vectors of channels, starting at `channel`. The accumulators stay in registers only
 // because every loop over them is unrolled.
 template <int rows, int vectors>
@@ -24,12 +75,7 @@ TERCEL_PORTABLE void multiply_tile(const Product& product, const Patch& patch, c
   const float* panel = product.weights + channel / panel_width * panel_size;
   const float* inputs[rows];
   Vec sums[rows][vectors];
-  TERCEL_UNROLL
-  for (int r = 0; r < rows; ++r) {
-    inputs[r] = product.input + pixels[r].input;
-    TERCEL_UNROLL
-    for (int v = 0; v < vectors; ++v) sums[r][v] = product.bias ? load(product.bias + channel + v * lanes) : Vec{};
-  }
+  start_tile(product, pixels, channel, inputs, sums);
 
   for (const Segment *segment = patch.segments, *end = segment + patch.segment_count; segment != end; ++segment) {
     const float* weights = panel + int64_t{segment->weight} * panel_width;
@@ -50,38 +96,7 @@ TERCEL_PORTABLE void multiply_tile(const Product& product, const Patch& patch, c
     } while (++k != last);
   }
 
-  if (product.residual) {
-    TERCEL_UNROLL
-    for (int r = 0; r < rows; ++r) {
-      TERCEL_UNROLL
-      for (int v = 0; v < vectors; ++v) sums[r][v] += load(product.residual + pixels[r].output + channel + v * lanes);
-    }
-  }
-  if (product.activation != Activation::none) {
-    TERCEL_UNROLL
-    for (int r = 0; r < rows; ++r) {
-      TERCEL_UNROLL
-      for (int v = 0; v < vectors; ++v) sums[r][v] = activate(product.activation, sums[r][v]);
-    }
-  }
-  float* output = product.output + channel;
-  const int room = product.channels - channel;
-  if (room >= vectors * lanes) {
-    TERCEL_UNROLL
-    for (int r = 0; r < rows; ++r) {
-      float* to = output + pixels[r].output;
-      TERCEL_UNROLL
-      for (int v = 0; v < vectors; ++v) store(to + v * lanes, sums[r][v]);
-    }
-    return;
-  }
-  float spilled[rows][vectors * lanes];
-  TERCEL_UNROLL
-  for (int r = 0; r < rows; ++r) {
-    TERCEL_UNROLL
-    for (int v = 0; v < vectors; ++v) store(spilled[r] + v * lanes, sums[r][v]);
-  }
-  for (int r = 0; r < rows; ++r) __builtin_memcpy(output + pixels[r].output, spilled[r], room * sizeof(float));
+  finish_tile(product, pixels, channel, sums);
 }
 
 // The loop is in here, on copies that no store can touch, because a stem's tile is so short that a call would show.

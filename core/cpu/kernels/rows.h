@@ -66,14 +66,15 @@ TERCEL_PORTABLE void map_rows(const Rows& rows, float* to, const ValueAt& value_
 }
 
 // One vector of channels of a normalisation.
+template <class Fixed>
 struct Normaliser {
-  TERCEL_PORTABLE Normaliser(const Rows& rows, int c)
+  TERCEL_PORTABLE Normaliser(const Rows& rows, int c, Fixed activation)
       : x(rows.x),
         dy(rows.dy),
         mean(load(rows.mean + c)),
         scale(load(rows.scale + c)),
         shift(load(rows.shift + c)),
-        activation(rows.activation) {}
+        activation(activation) {}
 
   TERCEL_PORTABLE Vec centred(int64_t at) const { return load(x + at) - mean; }
   TERCEL_PORTABLE Vec z(int64_t at) const { return centred(at) * scale + shift; }
@@ -81,7 +82,7 @@ struct Normaliser {
 
   const float *x, *dy;
   Vec mean, scale, shift;
-  Activation activation;
+  Fixed activation;
 };
 
 inline void sum_rows(const Rows& rows, float* scratch, double* totals) {
@@ -100,22 +101,42 @@ inline void moment_sums(const Rows& rows, float* scratch, double* totals) {
 }
 
 inline void grad_sums(const Rows& rows, float* scratch, double* totals) {
-  sum_by_channel<2>(rows, scratch, totals, [rows](int c) {
-    return [n = Normaliser(rows, c)](int64_t at) { return Terms{n.g(at), n.g(at) * n.centred(at)}; };
+  with_activation(rows.activation, [&](auto activation) {
+    sum_by_channel<2>(rows, scratch, totals, [=](int c) {
+      return [n = Normaliser(rows, c, activation)](int64_t at) { return Terms{n.g(at), n.g(at) * n.centred(at)}; };
+    });
   });
 }
 
 inline void normalise(const Rows& rows, float* y) {
-  map_rows(rows, y,
-           [rows](int c) { return [n = Normaliser(rows, c)](int64_t at) { return activate(n.activation, n.z(at)); }; });
+  with_activation(rows.activation, [&](auto activation) {
+    map_rows(rows, y, [=](int c) {
+      return [n = Normaliser(rows, c, activation)](int64_t at) { return activate(n.activation, n.z(at)); };
+    });
+  });
 }
 
 inline void normalise_grad(const Rows& rows, const float* offsets, const float* slopes, float* dx) {
-  map_rows(rows, dx, [=](int c) {
-    return [n = Normaliser(rows, c), offset = load(offsets + c), slope = load(slopes + c)](int64_t at) {
-      return n.scale * (n.g(at) - offset - slope * n.centred(at));
-    };
+  with_activation(rows.activation, [&](auto activation) {
+    map_rows(rows, dx, [=](int c) {
+      return [n = Normaliser(rows, c, activation), offset = load(offsets + c), slope = load(slopes + c)](int64_t at) {
+        return n.scale * (n.g(at) - offset - slope * n.centred(at));
+      };
+    });
   });
+}
+
+inline void neighbour_sum(const Rows& rows, int radius, float* scratch, float* y) {
+  const int channels = rows.channels;
+  __builtin_memset(scratch, 0, (channels + 2 * radius) * sizeof(float));
+  for (int64_t at = 0; at < rows.count * channels; at += channels) {
+    __builtin_memcpy(scratch + radius, rows.x + at, channels * sizeof(float));
+    for (int c = 0; c < channels; c += lanes) {
+      Vec total = load(scratch + c);
+      for (int k = 1; k <= 2 * radius; ++k) total += load(scratch + c + k);
+      store(y + at + c, total, channels - c);
+    }
+  }
 }
 
 }  // namespace tercel::cpu::TERCEL_ISA

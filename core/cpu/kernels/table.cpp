@@ -1,8 +1,10 @@
 // Compiled once for each instruction set, with TERCEL_ISA as its name.
 
+#include "core/cpu/kernels/depthwise.h"
 #include "core/cpu/kernels/formulas.h"
 #include "core/cpu/kernels/multiply.h"
 #include "core/cpu/kernels/pool.h"
+#include "core/cpu/kernels/resize.h"
 #include "core/cpu/kernels/rows.h"
 #include "core/cpu/kernels/weight_grad.h"
 
@@ -16,14 +18,19 @@ constinit const Kernels kernels{
     .multiply = multiply,
     .dot = dot,
     .weight_grad = weight_grad,
+    .depthwise = depthwise,
+    .depthwise_weight_grad = depthwise_weight_grad,
     .sparse_weight_grad = sparse_weight_grad,
     .pool_row = pool_row,
+    .mix_pixels = mix_pixels,
+    .cross_entropy_row = cross_entropy_row,
     .from_pixels = from_pixels,
     .sum_rows = sum_rows,
     .moment_sums = moment_sums,
     .grad_sums = grad_sums,
     .normalise = normalise,
     .normalise_grad = normalise_grad,
+    .neighbour_sum = neighbour_sum,
     .formulas = formulas,
 };
 

@@ -95,4 +95,20 @@ TERCEL_PORTABLE void with_constant(int count, const Call& call) {
   call(Constant<most>());
 }
 
+template <Activation activation>
+struct FixedActivation {
+  constexpr operator Activation() const { return activation; }
+};
+
+// Calls call(the activation, as a constant), so that no loop inside has to ask which it is.
+template <class Call>
+TERCEL_PORTABLE void with_activation(Activation activation, const Call& call) {
+  switch (activation) {
+    case Activation::relu: return call(FixedActivation<Activation::relu>());
+    case Activation::relu6: return call(FixedActivation<Activation::relu6>());
+    case Activation::hard_swish: return call(FixedActivation<Activation::hard_swish>());
+    default: return call(FixedActivation<Activation::none>());
+  }
+}
+
 }  // namespace tercel::cpu::TERCEL_ISA

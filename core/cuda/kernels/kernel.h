@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "core/cuda/kernels/depthwise.h"
 #include "core/cuda/kernels/elementwise.h"
 #include "core/cuda/kernels/rows.h"
 #include "core/cuda/kernels/stem.h"
@@ -13,6 +14,8 @@ template <int... width>
 using KernelsOfWidths =
     std::variant<PixelsBody, NoiseBody, SharedBody<ShiftBody>, SharedBody<UniformBody>, SharedBody<SoftmaxBody>,
                  SharedBody<CrossEntropyBody>, SharedBody<OneHotBody>, SharedBody<RankBody>,
+                 SharedBody<CrossEntropyGradBody>, SharedBody<ConcatBody>, SharedBody<NeighbourSumBody>,
+                 SharedBody<ResizeBody>, SharedBody<ResizeGradBody>,
                  // stems
                  StemBody<false>, ResNetStem<StemBody<false>, 1>, ResNetStem<StemBody<false>, 3>, StemBody<true>,
                  ResNetStem<StemBody<true>, 1>, ResNetStem<StemBody<true>, 3>, StemWeightGradBody,
@@ -21,7 +24,7 @@ using KernelsOfWidths =
                  FormulaBody<width>..., Sum<SumBody<width>>..., Sum<MomentsBody<width>>..., NormaliseBody<width>...,
                  Sum<NormaliseSumsBody<width>>..., NormaliseGradBody<width>..., PoolBody<width>...,
                  PoolGradBody<width>..., Sum<ConvBody<width>>..., InputGradBody<width>...,
-                 Sum<WeightGradBody<width>>...>;
+                 Sum<WeightGradBody<width>>..., DepthwiseBody<width>..., Sum<DepthwiseWeightGradBody<width>>...>;
 
 // Any of our own kernels, with its arguments. A body listed here is built for the GPU and for the tests.
 using Kernel = KernelsOfWidths<1, 4>;

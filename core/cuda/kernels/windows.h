@@ -28,6 +28,21 @@ TERCEL_PORTABLE void for_each_reader(const Window& window, int pixel, const Visi
   }
 }
 
+// Calls visit(input pixel, tap) for each tap of an output pixel that is not in the padding.
+template <class Visit>
+TERCEL_PORTABLE void for_each_source(const Window& window, int pixel, const Visit& visit) {
+  const WindowAxis &depth = window.depth, &height = window.height, &width = window.width;
+  const int out_x = pixel % width.out, out_y = pixel / width.out % height.out;
+  const int out_z = pixel / (width.out * height.out) % depth.out, sample = pixel / window.out_pixels();
+  for (int line = 0; line < depth.size * height.size; ++line) {
+    const int z = depth.source(out_z, line / height.size), y = height.source(out_y, line % height.size);
+    for (int tap_x = 0; depth.holds(z) && height.holds(y) && tap_x < width.size; ++tap_x) {
+      const int x = width.source(out_x, tap_x);
+      if (width.holds(x)) visit(((sample * depth.in + z) * height.in + y) * width.in + x, line * width.size + tap_x);
+    }
+  }
+}
+
 // The largest values offered so far, and their taps. Of equal values the first wins.
 template <int width>
 class Maximum {
@@ -64,10 +79,9 @@ struct PoolBody {
   TERCEL_PORTABLE void operator()(int i) const {
     const int channels = window.in_channels, at = i * width;
     Maximum<width> maximum;
-    for (int tap = 0; tap < window.taps(); ++tap) {
-      const int source = window.source(at / channels, tap);
-      if (source >= 0) maximum.offer(Pack<width>::load(x + source * channels + at % channels), tap);
-    }
+    for_each_source(window, at / channels, [&](int source, int tap) {
+      maximum.offer(Pack<width>::load(x + source * channels + at % channels), tap);
+    });
     maximum.store(values, taps, at);
   }
 };
