@@ -6,6 +6,7 @@ pkg_check_modules(exif REQUIRED IMPORTED_TARGET libexif)
 tercel_part(image
   SOURCES
     image/codec.cpp image/draw.cpp image/image.cpp image/jpeg.cpp image/lens.cpp image/listing.cpp image/preprocess.cpp
+    image/radon.cpp
   USES tercel_core
   PRIVATE JPEG::JPEG PkgConfig::stb PkgConfig::exif)
 
@@ -35,3 +36,5 @@ tercel_part(sim
 # These loop over pixels, and -O2 would not vectorise them.
 set_source_files_properties(image/preprocess.cpp loader/warp.cpp sim/camera.cpp sim/render/renderer.cpp
   sim/render/texture.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3;-fno-trapping-math>")
+# With no fused multiply-add, every processor rounds it alike.
+set_source_files_properties(image/radon.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-ffp-contract=off")
