@@ -18,9 +18,9 @@ Array initial_weight(const Shape& shape, Init init, Random random) {
   if (init == Init::fan_in_uniform) return uniform_array(shape, 1 / std::sqrt(fan_in(shape)), random);
   if (init == Init::glorot_uniform) return uniform_array(shape, std::sqrt(6 / (fan_in(shape) + fan_out)), random);
   Array array(Type{shape});
-  if (init == Init::he_normal) {
-    for (float& value : array.as()) value = random.normal() * std::sqrt(2 / fan_in(shape));
-  }
+  if (init == Init::zeros) return array;
+  const float deviation = std::sqrt(2 / (init == Init::he_normal ? fan_in(shape) : fan_out));
+  for (float& value : array.as()) value = random.normal() * deviation;
   return array;
 }
 

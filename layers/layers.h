@@ -9,6 +9,7 @@ enum class Init : uint8_t {
   fan_in_uniform,  // PyTorch's default: weights and biases within 1 / sqrt(fan in)
   glorot_uniform,  // Keras's default, with zero biases
   he_normal,       // with zero biases
+  he_fan_out,      // the same by fan out, as torchvision starts its MobileNets
   zeros,
 };
 

@@ -6,22 +6,16 @@
 namespace tercel {
 
 std::vector<Tensor> pmtd(const Config& options, const Layers& layers, Tensor images, const std::vector<Head>& heads) {
-  constexpr int64_t parts = 3;
-  for (const Head& head : heads) {
-    if (head.type == Head::Type::classes || head.width() != parts)
-      options.fail("type", "each head of pmtd has three labels: for the left, the centre and the right");
-  }
+  constexpr auto parts = std::ssize(view_parts);
+  expect_label_for_each_part(options, heads);
   const Tensor map = resnet8_trunk(options, layers, images, {});
   if (map.dim(2) < parts) options.fail("type", "pmtd needs a wider input.size, so that its map has three columns");
   const int64_t stride = std::max<int64_t>(map.dim(2) / 4, 1);
   const ConvLayer classifier{
       .channels = 2, .size = {map.dim(1), map.dim(2) - (parts - 1) * stride}, .window = {.stride = {1, stride}}};
-  std::vector<Tensor> outputs;
-  for (const Head& head : heads) {
-    const Tensor scores = layers.scope("head").conv(head.name, map, classifier);
-    outputs.push_back(flatten(slice(scores, -1, 1, 2) - slice(scores, -1, 0, 1)));
-  }
-  return outputs;
+  return for_each_head(heads, [&](const Head& head) {
+    return flatten(two_way_logit(layers.scope("head").conv(head.name, map, classifier)));
+  });
 }
 
 }  // namespace tercel

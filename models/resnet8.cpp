@@ -13,14 +13,7 @@ Tensor resnet8_trunk(const Config& options, Layers layers, Tensor images, BlockS
   x = preactivated_block(layers.scope("block1"), x, channels(32), 2, style);
   x = preactivated_block(layers.scope("block2"), x, channels(64), 2, style);
   x = preactivated_block(layers.scope("block3"), x, channels(128), 2, style);
-  return dropout(relu(x), options.get("dropout", 0.5, {0, 0.99}));
-}
-
-std::vector<Tensor> dense_heads(const Layers& layers, Tensor features, const std::vector<Head>& heads, Init init) {
-  std::vector<Tensor> outputs;
-  outputs.reserve(heads.size());
-  for (const Head& head : heads) outputs.push_back(layers.scope("head").dense(head.name, features, head.width(), init));
-  return outputs;
+  return dropout(relu(x), dropout_rate(options, 0.5));
 }
 
 // PyTorch's conventions, for any heads. They start at zero: with thousands of inputs each, random ones would begin far
