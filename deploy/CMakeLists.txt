@@ -1,4 +1,6 @@
-tercel_part(deploy SOURCES predict/predictions.cpp predict/predictor.cpp USES tercel_image)
+tercel_part(deploy
+  SOURCES predict/frame_split.cpp predict/predictions.cpp predict/predictor.cpp
+  USES tercel_image)
 
 tercel_part(flight
   SOURCES

@@ -1,6 +1,7 @@
 #include "train/experiment.h"
 
 #include "core/base/error.h"
+#include "data/dataset/known_classes.h"
 #include "models/networks.h"
 
 namespace tercel {
@@ -20,8 +21,7 @@ Tensor scaled_images(Graph graph, const Config& section, const Preprocessing& in
     offset[c] = 0 - offset[c] / scale[c];
     scale[c] = 1 / (255 * scale[c]);
   }
-  return from_pixels(graph.input(image_input, {any_batch, input.height, input.width, input.channels()}, DType::u8),
-                     scale, offset);
+  return from_pixels(graph.input(image_input, input.shape(), DType::u8), scale, offset);
 }
 
 void put_paths(Config section, const std::string& key, const std::vector<fs::path>& paths) {
@@ -32,7 +32,8 @@ void put_paths(Config section, const std::string& key, const std::vector<fs::pat
 
 TrainOptions TrainOptions::read(const Config& train) {
   TrainOptions options;
-  options.epochs = train.get("epochs", options.epochs, {1, 1e6});
+  if (train.has("epochs") || train.sections("stages").empty())
+    options.epochs = train.get("epochs", options.epochs, {1, 1e6});
   options.batch = train.get("batch", options.batch, {1, 65536});
   options.seed = train.get("seed", options.seed, {.low = 0});
   options.optimiser = Optimiser::read(train);
@@ -43,6 +44,23 @@ TrainOptions TrainOptions::read(const Config& train) {
   if (init.size() > 1) train.fail("init", "names one model");
   if (!init.empty()) options.init = init[0];
   put_paths(train, "init", init);
+
+  options.frozen = train.get("frozen", options.frozen);
+  options.stages = read_stages(train, {options.epochs, options.optimiser.rate.peak, options.frozen});
+  options.epochs = 0;
+  for (const Stage& stage : options.stages) options.epochs += stage.epochs;
+  if (train.get("from_scratch", false)) {
+    if (!init.empty()) train.fail("from_scratch", "does not go with --init or train.init");
+    options.frozen.clear();
+    options.stages = {{options.epochs, options.stages.front().learning_rate}};
+  }
+  return options;
+}
+
+TrainOptions TrainOptions::during(const Stage& stage) const {
+  TrainOptions options = *this;
+  options.optimiser.rate.peak = stage.learning_rate;
+  options.frozen = stage.frozen;
   return options;
 }
 
@@ -53,7 +71,8 @@ Experiment Experiment::read(const Config& config) {
   Experiment experiment{config, Preprocessing::read(config.section("input")), Task::read(config.section("task")),
                         DataOptions::read(config.section("data")), TrainOptions::read(config.section("train"))};
   put_paths(config.section("data"), "path", experiment.data.paths);
-  experiment.build_model();
+  const Model model = experiment.build_model();
+  for (const Stage& stage : experiment.train.stages) freeze(model.graph, stage.frozen);
   config.refuse_unknown_keys();
   return experiment;
 }
@@ -62,6 +81,7 @@ Model Experiment::build_model() const {
   Task known = task;
   for (Head& head : known.heads) {
     if (head.type == Head::Type::classes && head.classes.empty()) head.classes = {"first", "second"};
+    if (head.type == Head::Type::segmentation && head.classes.empty()) head.classes = voc_classes();
   }
   Model model{.heads = known.heads};
   const Config options = config.section("model");
@@ -72,8 +92,22 @@ Model Experiment::build_model() const {
   } catch (const ShapeError& error) {
     config.section("input").fail("size", fmt::format("does not fit the network: {}", error.what()));
   }
+  for (const Head& head : known.heads) {
+    const Tensor output = model.graph.find_output(head.name);
+    const bool covers_input = output.rank() == 4 && output.dim(1) == input.height && output.dim(2) == input.width;
+    if (head.fits(output) && (head.type != Head::Type::segmentation || covers_input)) continue;
+    options.fail("type", fmt::format("this network gives the head '{}' {}, which does not suit the type '{}'",
+                                     head.name, to_string(output.shape()), head.type_name()));
+  }
   model.preprocessing = json_text(config.section("input").json());
   return model;
+}
+
+void Experiment::expect_pretrained_weights() const {
+  if (!train.init.empty() || train.stages.front().frozen.empty()) return;
+  const Model model = build_model();
+  const std::set<std::string> all = matching_variables(model.graph, {"*"});
+  refuse_frozen_noise(model.graph, train.stages.front(), {all.begin(), all.end()});
 }
 
 std::vector<std::string> copy_weights(const Model& source, const Model& model) {

@@ -3,13 +3,14 @@
 #include "data/image/preprocess.h"
 #include "data/loader/options.h"
 #include "train/optimiser.h"
+#include "train/stages.h"
 #include "train/task.h"
 
 namespace tercel {
 
 // The config's `train` section.
 struct TrainOptions {
-  int epochs = 10;
+  int epochs = 10;  // of all stages together
   int batch = 32;
   int seed = 0;
   Optimiser optimiser;
@@ -17,8 +18,12 @@ struct TrainOptions {
   bool keep_best = true;  // which checkpoint becomes the run's model
   bool tf32 = true;
   fs::path init;
+  std::vector<std::string> frozen;
+  std::vector<Stage> stages;  // at least one, once read
 
   static TrainOptions read(const Config& train);
+  // With that stage's rate and frozen parts.
+  TrainOptions during(const Stage& stage) const;
 };
 
 // A whole config, read and checked.
@@ -32,8 +37,11 @@ struct Experiment {
   // Also builds the network once, so that any fault in the config shows before data is read.
   static Experiment read(const Config& config);
 
-  // With fresh weights. Until `task` has adopted a data set, a head whose classes are not listed has two.
+  // With fresh weights. Until `task` has adopted a data set, a head whose classes are not listed has two, or
+  // for segmentation the 21 of Pascal VOC.
   Model build_model() const;
+  // Refuses, before any data is read, to freeze weights when there is no model to take them from.
+  void expect_pretrained_weights() const;
 };
 
 // Copies the variables of `source` that `model` has too, in the same shape and meaning, and returns the names of the

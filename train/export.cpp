@@ -6,23 +6,48 @@
 #include "deploy/predict/predictor.h"
 
 namespace tercel {
+namespace {
 
-ExportResult export_model(const Model& model, const fs::path& file, int threads) {
+// The reference ops would take minutes on a large picture. A network that takes any size is checked on a small one.
+Preprocessing checked_input(const Model& model) {
+  constexpr int longest_side = 65;
+  const Preprocessing full = preprocessing_of(model);
+  Preprocessing small = full;
+  small.width = std::min(full.width, longest_side);
+  small.height = std::min(full.height, longest_side);
+  try {
+    bind_shapes(model.graph, 1, {{image_input, small.shape()}});
+    return small;
+  } catch (const ShapeError&) {
+    return full;
+  }
+}
+
+}  // namespace
+
+ExportResult export_model(const Model& source, const fs::path& file, int threads) {
   constexpr double tolerance = 1e-3;
+  const Model model = without_auxiliary_outputs(source);
   const std::string bytes = encode_model(model);
-  Predictor predictor(decode_model(bytes), {.threads = threads});
+  const Preprocessing input = checked_input(model);
+  Predictor predictor(with_input_size(decode_model(bytes), input.width, input.height), {.threads = threads});
+  const Graph reference = lower(bind_shapes(model.graph, 1, {{image_input, input.shape()}}), Mode::inference);
+  Array window(reference.find_input(image_input).type());
   Random random(0);
-  for (uint8_t& value : predictor.pixels(0)) value = random.integer(96, 160);
-  predictor.run();
-  const Values expected = evaluate(lower(bind_shapes(model.graph, 1), Mode::inference),
-                                   {{image_input, Array(predictor.program().input(image_input))}});
+  for (uint8_t& value : window.as<uint8_t>()) value = random.integer(96, 160);
+  for (int frame = 0; frame < input.frames; ++frame) {
+    std::ranges::copy(window.as<uint8_t>().subspan(frame * input.bytes(), input.bytes()), predictor.pixels(0).begin());
+    predictor.run();
+  }
+  const Values expected = evaluate(reference, {{image_input, window}});
 
-  ExportResult result{bytes.size()};
+  ExportResult result{bytes.size(), count_parameters(model.graph)};
   for (size_t head = 0; head < predictor.heads().size(); ++head) {
     const std::string& name = predictor.heads()[head].name;
     const std::span wanted = expected.at(name).as<double>();
+    const std::span outputs = predictor.output(head);
     for (size_t i = 0; i < wanted.size(); ++i) {
-      const float found = predictor.output(head)[i];
+      const float found = outputs[i];
       const double difference = std::abs(found - wanted[i]) / std::max(1.0, std::abs(wanted[i]));
       if (!(difference <= tolerance))
         throw Error("{}: not written: its output '{}' would be {} where the source gives {}", file.string(), name,

@@ -6,11 +6,12 @@ namespace tercel {
 
 struct ExportResult {
   size_t bytes = 0;
+  int64_t parameters = 0;
   double difference = 0;  // the largest, relative to the size of the output
 };
 
-// Writes the model without any training state. First it opens those bytes as flight would, and checks their outputs on
-// a test picture against the source model's, computed by the reference ops in double precision.
-ExportResult export_model(const Model& model, const fs::path& file, int threads);
+// Writes the model without any training state or auxiliary head. First it opens those bytes as flight would, and checks
+// their outputs on a test picture against the source model's, computed by the reference ops in double precision.
+ExportResult export_model(const Model& source, const fs::path& file, int threads);
 
 }  // namespace tercel

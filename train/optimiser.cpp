@@ -1,24 +1,19 @@
 #include "train/optimiser.h"
 
-#include <fnmatch.h>
-
 #include "core/base/error.h"
 #include "core/graph/autograd.h"
 #include "core/ops/ops.h"
+#include "train/stages.h"
 
 namespace tercel {
 namespace {
 
 std::vector<bool> find_decayed(const std::vector<Tensor>& parameters, const std::vector<std::string>& patterns) {
+  const std::set<std::string> names =
+      at_place("train.decayed", [&] { return matching_variables(parameters[0].graph(), patterns); });
   std::vector<bool> decayed(parameters.size());
-  for (size_t i = 0; i < parameters.size(); ++i) decayed[i] = patterns.empty() && parameters[i].rank() > 1;
-  for (const std::string& pattern : patterns) {
-    bool matched = false;
-    for (size_t i = 0; i < parameters.size(); ++i) {
-      if (fnmatch(pattern.c_str(), parameters[i].name().c_str(), 0) == 0) decayed[i] = matched = true;
-    }
-    if (!matched) throw InputError("train.decayed: '{}' matches no parameter", pattern);
-  }
+  for (size_t i = 0; i < parameters.size(); ++i)
+    decayed[i] = patterns.empty() ? parameters[i].rank() > 1 : names.contains(parameters[i].name());
   return decayed;
 }
 
@@ -66,6 +61,12 @@ Optimiser Optimiser::read(const Config& train) {
   return optimiser;
 }
 
+void Optimiser::forget(Store& store) {
+  for (const auto& [name, array] : store.arrays()) {
+    if (name.starts_with("optimiser.")) store.set(name, Array(array.type()));
+  }
+}
+
 void Optimiser::minimise(Tensor loss, Schedules& schedules) const {
   Graph graph = loss.graph();
   const std::vector<bool> needed = graph.needed_by({loss});
@@ -79,7 +80,8 @@ void Optimiser::minimise(Tensor loss, Schedules& schedules) const {
   const Tensor learning_rate = schedules.add(graph, "learning_rate", rate);
   // Adam's averages start at zero; these undo that.
   const auto unbias = [&](const char* name, double beta) {
-    return schedules.add(graph, name, [beta](const Progress& at) { return 1 / (1 - std::pow(beta, at.step + 1)); });
+    return schedules.add(graph, name,
+                         [beta](const Progress& at) { return 1 / (1 - std::pow(beta, at.in_stage().step + 1)); });
   };
   const Tensor first_unbias = kind == Kind::sgd ? Tensor() : unbias("first_unbias", momentum);
   const Tensor second_unbias = kind == Kind::sgd ? Tensor() : unbias("second_unbias", beta2);

@@ -22,6 +22,8 @@ struct Optimiser {
 
   // Appends the gradients and the update of every parameter to the loss's graph. Its own state is named "optimiser.*".
   void minimise(Tensor loss, Schedules& schedules) const;
+  // Sets that state back to what it was before the first step.
+  static void forget(Store& store);
 };
 
 }  // namespace tercel

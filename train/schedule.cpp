@@ -24,7 +24,8 @@ LearningRate LearningRate::read(const Config& train) {
   return rate;
 }
 
-double LearningRate::operator()(const Progress& progress) const {
+double LearningRate::operator()(const Progress& run) const {
+  const Progress progress = run.in_stage();
   const auto step = static_cast<double>(progress.step);
   const double warmup = std::round(warmup_epochs * static_cast<double>(progress.steps_per_epoch));
   if (step < warmup) return peak * (step + 1) / warmup;

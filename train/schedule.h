@@ -12,7 +12,14 @@ struct Progress {
   int64_t step = 0;
   int64_t steps_per_epoch = 1;
   int64_t epochs = 1;
+  // The epochs that come before and after the present stage.
+  int64_t epochs_before = 0;
+  int64_t epochs_after = 0;
 
+  // As if the present stage were the whole run, which is how the optimiser sees it.
+  Progress in_stage() const {
+    return {step - epochs_before * steps_per_epoch, steps_per_epoch, epochs - epochs_before - epochs_after};
+  }
   int64_t epoch() const { return step / steps_per_epoch; }
   int64_t total_steps() const { return steps_per_epoch * epochs; }
 };
@@ -40,7 +47,7 @@ struct LearningRate {
   double decay = 1e-5;     // inverse time: peak / (1 + decay * step)
 
   static LearningRate read(const Config& train);
-  double operator()(const Progress& progress) const;
+  double operator()(const Progress& run) const;
 };
 
 }  // namespace tercel

@@ -7,7 +7,9 @@
 
 #include "core/base/error.h"
 #include "data/dataset/summary.h"
+#include "data/pose.h"
 #include "layers/losses.h"
+#include "train/pose_loss.h"
 
 namespace tercel {
 namespace {
@@ -19,29 +21,76 @@ Head read_head(const Config& section) {
   head.name = section.require<std::string>("name");
   section.require<std::string>("type");
   head.type = static_cast<Head::Type>(section.choice("type", Head::type_names()));
+  if (head.name.empty()) section.fail("name", "is empty");
+  if (head.type == Head::Type::pose) {
+    head.labels = {head.name};
+    head.labels.insert(head.labels.end(), Pose::column_names.begin(), Pose::column_names.end());
+    head.symmetry = static_cast<Head::Symmetry>(section.choice("symmetry", Head::symmetry_names()));
+    return head;
+  }
   head.labels = section.get("labels", Names{head.name});
   head.classes = section.get("classes", Names{});
   head.unit = section.get<std::string>("unit", "");
-  const bool has_classes = head.type == Head::Type::classes;
-  if (head.name.empty()) section.fail("name", "is empty");
   if (head.labels.empty()) section.fail("labels", "is empty");
-  if (has_classes && head.labels.size() > 1) section.fail("labels", "a head of classes has one label");
-  if (!has_classes && !head.classes.empty()) section.fail("classes", "only a head of type 'classes' has them");
+  if (head.has_classes() && head.labels.size() > 1) section.fail("labels", "a head of classes has one label");
+  if (!head.has_classes() && !head.classes.empty())
+    section.fail("classes", "only a head of type 'classes' or 'segmentation' has them");
+  if (head.type == Head::Type::segmentation) {
+    head.ignore = section.get("ignore", head.ignore, {0, 255});
+    head.others = section.get("others", head.others);
+    if (!head.others.empty() && std::ranges::count(head.classes, head.others) == 0)
+      section.fail("others", "'" + head.others + "' is not among the head's classes");
+  }
   return head;
 }
 
-HeadLoss read_loss(const Config& section) {
+HeadLoss read_loss(const Config& section, const Head& head) {
   HeadLoss loss;
   loss.weight = section.get("weight", loss.weight, {.low = 1e-12});
   loss.ramp_epoch = section.get("ramp_epoch", loss.ramp_epoch, {.low = 0});
-  loss.hardest = section.get("hardest", loss.hardest, {.low = 0});
-  loss.mining_epoch = section.get("mining_epoch", loss.mining_epoch, {.low = 1});
+  if (head.type == Head::Type::segmentation) {
+    loss.balance = section.get("balance", loss.balance, {0, 1});
+  } else {
+    loss.hardest = section.get("hardest", loss.hardest, {.low = 0});
+    loss.mining_epoch = section.get("mining_epoch", loss.mining_epoch, {.low = 1});
+  }
   return loss;
+}
+
+LabelSpec::Kind kind_of(const Head& head, const std::string& label) {
+  using enum LabelSpec::Kind;
+  switch (head.type) {
+    case Head::Type::binary: return flag;
+    case Head::Type::classes: return category;
+    case Head::Type::segmentation: return mask;
+    case Head::Type::pose: return label == head.labels[0] ? object : pose;
+    default: return number;
+  }
+}
+
+// The mean over a batch's labelled pixels, as PyTorch weighs it, and half of that for an auxiliary output.
+Tensor mask_loss(Graph graph, const Head& head, const std::vector<double>& class_weights) {
+  constexpr double auxiliary_weight = 0.5;
+  const Tensor logits = graph.find_output(head.name);
+  const Tensor masks = graph.input(masks_input, {any_batch, logits.dim(1), logits.dim(2), 1});
+  Tensor weights = class_weights.empty() ? less(masks, static_cast<double>(head.width())) : Tensor();
+  for (size_t k = 0; k < class_weights.size(); ++k) {
+    const Tensor of_class = equal(masks, static_cast<double>(k)) * class_weights[k];
+    weights = weights ? weights + of_class : of_class;
+  }
+  Tensor losses = softmax_cross_entropy(logits, masks);
+  for (const auto& [name, extra] : graph.outputs()) {
+    if (name != head.name + ".auxiliary") continue;
+    const Tensor resized = extra.shape() == logits.shape() ? extra : resize_like(extra, masks);
+    losses = losses + softmax_cross_entropy(resized, masks) * auxiliary_weight;
+  }
+  return sum(losses * weights) / maximum(sum(weights), 1e-6);
 }
 
 // The losses are computed from the values before the sigmoid or softmax, where they cannot overflow.
 Tensor label_losses(const Head& head, Tensor output, Tensor labels) {
   if (head.type == Head::Type::regression) return squared_error(output, labels);
+  if (head.type == Head::Type::pose) return pose_loss(output, labels, head.symmetry);
   const bool binary = head.type == Head::Type::binary;
   if (!output.is(binary ? "sigmoid" : "softmax"))
     throw InputError("the output '{}' does not end in a {}", head.name, binary ? "sigmoid" : "softmax");
@@ -60,7 +109,9 @@ Task Task::read(const Config& task) {
   std::set<std::string> names, labels;
   for (const Config& section : task.sections("heads")) {
     const Head& head = result.heads.emplace_back(read_head(section));
-    result.losses.push_back(read_loss(section));
+    result.losses.push_back(read_loss(section, head));
+    if (head.is_map() && std::ranges::count(result.heads, head.type, &Head::type) > 1)
+      section.fail("type", "a task has at most one head of type '" + head.type_name() + "'");
     if (!names.insert(head.name).second) section.fail("name", "another head is named '" + head.name + "'");
     for (const std::string& label : head.labels) {
       if (!labels.insert(label).second) section.fail("labels", "'" + label + "' is used twice");
@@ -75,11 +126,8 @@ Task Task::of(const Model& model) { return {model.heads, std::vector<HeadLoss>(m
 std::vector<LabelSpec> Task::labels() const {
   std::vector<LabelSpec> specs;
   for (const Head& head : heads) {
-    using enum LabelSpec::Kind;
-    const LabelSpec::Kind kind = head.type == Head::Type::regression ? number
-                                 : head.type == Head::Type::binary   ? flag
-                                                                     : category;
-    for (const std::string& label : head.labels) specs.push_back({label, kind, head.classes});
+    for (const std::string& label : head.labels)
+      specs.push_back({label, kind_of(head, label), head.classes, head.ignore, head.others});
   }
   return specs;
 }
@@ -123,6 +171,11 @@ std::vector<std::string> Task::adopt(const Dataset& dataset, int epochs) {
   return notes;
 }
 
+bool Task::has_masks() const {
+  return std::ranges::any_of(heads,
+                             [](const Head& head) { return head.trained && head.type == Head::Type::segmentation; });
+}
+
 int Task::first_full_epoch() const {
   const int latest = std::ranges::max(losses, {}, &HeadLoss::ramp_epoch).ramp_epoch;
   return latest == 0 ? 0 : latest + 1;
@@ -147,13 +200,18 @@ Tensor Task::add_loss(Graph graph, int batch, Schedules& schedules) const {
     const HeadLoss options = losses[i];
     const int64_t first = std::exchange(column, column + std::ssize(head.labels));
     if (!head.trained) continue;
-    const Tensor labels = slice(all_labels, 1, first, column);
-    const Tensor each = label_losses(head, graph.find_output(head.name), labels);
-    const auto kept = [=](const Progress& at) {
-      return std::round(batch - std::max(batch - options.hardest, 0) * ramp(at.epoch() - 1, options.mining_epoch));
-    };
-    Tensor loss = options.hardest ? mean_of_hardest(each, schedules.add(graph, "hardest." + head.name, kept))
-                                  : mean_over_labelled(each, labels);
+    Tensor loss;
+    if (head.type == Head::Type::segmentation) {
+      loss = mask_loss(graph, head, options.class_weights);
+    } else {
+      const Tensor labels = slice(all_labels, 1, first, column);
+      const Tensor each = label_losses(head, graph.find_output(head.name), labels);
+      const auto kept = [=](const Progress& at) {
+        return std::round(batch - std::max(batch - options.hardest, 0) * ramp(at.epoch() - 1, options.mining_epoch));
+      };
+      loss = options.hardest ? mean_of_hardest(each, schedules.add(graph, "hardest." + head.name, kept))
+                             : mean_over_labelled(each, slice(labels, 1, 0, each.dim(1)));
+    }
     if (options.weight != 1) loss = loss * options.weight;
     if (options.ramp_epoch > 0) {
       loss = loss * schedules.add(graph, "ramp." + head.name,

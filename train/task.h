@@ -17,6 +17,9 @@ struct HeadLoss {
   // ramp(epoch - 1, mining_epoch). 0 for none.
   int hardest = 0;
   int mining_epoch = 30;
+  // Segmentation: a class weighs its share of the training pixels to the power of minus this.
+  double balance = 0;
+  std::vector<double> class_weights;  // what follows from that, once the data is known; empty for equal weights
 };
 
 // The config's `task` section: what a network's heads predict, and how each is scored in training.
@@ -33,15 +36,18 @@ struct Task {
   // Takes the classes that were found in the data, marks the heads that it has no labels for, and drops the ramps that
   // would leave a head unlearnt. Returns what the user should be told.
   std::vector<std::string> adopt(const Dataset& dataset, int epochs);
+  bool has_masks() const;
   // The first epoch in which every head learns.
   int first_full_epoch() const;
 
   // From each head's values to its output: a sigmoid, a softmax, or nothing.
   void add_outputs(const std::vector<Tensor>& values) const;
-  // Appends the loss to a model's graph, with the input "labels": [batch, labels()], NaN where missing.
+  // Appends the loss to a model's graph, with the input "labels": [batch, labels()], NaN where missing. A head
+  // of segmentation adds the input "masks": [batch, height, width, 1], with a class or `unlabelled` for each pixel.
   Tensor add_loss(Graph graph, int batch, Schedules& schedules) const;
 };
 
 inline constexpr const char* labels_input = "labels";
+inline constexpr const char* masks_input = "masks";
 
 }  // namespace tercel

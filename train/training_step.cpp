@@ -1,7 +1,6 @@
 #include "train/training_step.h"
 
 #include "core/device_check.h"
-#include "core/passes/rewrite.h"
 
 namespace tercel {
 namespace {
@@ -19,7 +18,7 @@ Program compile_step(const Model& model, const Task& task, const TrainOptions& o
 }  // namespace
 
 Graph training_graph(const Model& model, const Task& task, const TrainOptions& options, Schedules& schedules) {
-  Graph graph = clone(model.graph);
+  Graph graph = freeze(model.graph, options.frozen);
   const Tensor loss = task.add_loss(graph, options.batch, schedules);
   graph.take_outputs();
   graph.output("loss", loss);
@@ -28,7 +27,9 @@ Graph training_graph(const Model& model, const Task& task, const TrainOptions& o
 }
 
 TrainingStep::TrainingStep(const Model& model, const Task& task, const TrainOptions& options, const Hardware& hardware)
-    : seed_(options.seed), program_(compile_step(model, task, options, hardware, schedules_)) {}
+    : seed_(options.seed),
+      has_masks_(task.has_masks()),
+      program_(compile_step(model, task, options, hardware, schedules_)) {}
 
 void TrainingStep::send(const Progress& progress) {
   schedules_.write(program_, progress);

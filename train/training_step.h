@@ -17,9 +17,11 @@ class TrainingStep {
  public:
   TrainingStep(const Model& model, const Task& task, const TrainOptions& options, const Hardware& hardware);
 
-  // Where the next batch goes: [batch, height, width, channels] and [batch, task.labels()].
+  // Where the next batch goes: the model's input, [batch, task.labels()], and [batch, height, width] if the task has
+  // masks.
   std::span<uint8_t> images() { return program_.input(image_input).as<uint8_t>(); }
   std::span<float> labels() { return program_.input(labels_input).as(); }
+  std::span<float> masks() { return has_masks_ ? program_.input(masks_input).as() : std::span<float>(); }
 
   // Sends the batch as the step at `progress`. On a GPU that overlaps the step before, whose loss can still be read.
   void send(const Progress& progress);
@@ -31,6 +33,7 @@ class TrainingStep {
 
  private:
   int seed_;
+  bool has_masks_;
   Schedules schedules_;
   Program program_;
 };

@@ -28,17 +28,25 @@ std::string checksum(const TensorFile& file) {
   return fmt::format("{:016x}", hash);
 }
 
+template <class Enum>
+Enum named(const Json& json, const char* key, const std::vector<std::string>& names) {
+  const auto found = std::ranges::find(names, json.at(key).get<std::string>());
+  if (found == names.end()) throw InputError("an output has the unknown {} {}", key, json_text(json.at(key)));
+  return static_cast<Enum>(found - names.begin());
+}
+
 Head head_from_json(const Json& json, const Graph& graph) {
-  const auto type = std::ranges::find(Head::type_names(), json.at("type").get<std::string>());
-  if (type == Head::type_names().end())
-    throw InputError("an output has the unknown type {}", json_text(json.at("type")));
-  Head head{json.at("name"),   static_cast<Head::Type>(type - Head::type_names().begin()),
+  Head head{json.at("name"),   named<Head::Type>(json, "type", Head::type_names()),
             json.at("labels"), json.at("classes"),
             json.at("unit"),   json.at("trained")};
-  const bool one_label = head.type != Head::Type::classes || head.labels.size() == 1;
-  if (!one_label || graph.find_output(head.name).type() != Type{{any_batch, head.width()}}) {
-    throw InputError("the output '{}' does not fit its labels", head.name);
+  if (head.type == Head::Type::segmentation) {
+    json.at("ignore").get_to(head.ignore);
+    head.others = json.at("others");
   }
+  if (head.type == Head::Type::pose) head.symmetry = named<Head::Symmetry>(json, "symmetry", Head::symmetry_names());
+  const int64_t labels = head.has_classes() ? 1 : head.width();
+  if (std::ssize(head.labels) != labels || !head.fits(graph.find_output(head.name)))
+    throw InputError("the output '{}' does not fit its labels", head.name);
   return head;
 }
 
@@ -60,6 +68,25 @@ const std::vector<std::string>& Head::type_names() {
   return names;
 }
 
+const std::vector<std::string>& Head::symmetry_names() {
+  static const std::vector<std::string> names{"half_turn", "sign", "none"};
+  return names;
+}
+
+bool Head::fits(Tensor output) const {
+  return output.type().dtype == DType::f32 && output.rank() == (is_map() ? 4 : 2) && output.dim(0) == any_batch &&
+         output.dim(-1) == width();
+}
+
+Model without_auxiliary_outputs(Model model) {
+  Graph graph = clone(model.graph);
+  for (const auto& [name, tensor] : graph.take_outputs()) {
+    if (std::ranges::count(model.heads, name, &Head::name) > 0) graph.output(name, tensor);
+  }
+  model.graph = clone(graph);
+  return model;
+}
+
 Json heads_to_json(const std::vector<Head>& heads) {
   Json list = Json::array();
   for (const Head& head : heads) {
@@ -69,6 +96,9 @@ Json heads_to_json(const std::vector<Head>& heads) {
                     {"classes", head.classes},
                     {"unit", head.unit},
                     {"trained", head.trained}});
+    if (head.type == Head::Type::segmentation) list.back().update({{"ignore", head.ignore}, {"others", head.others}});
+    if (head.type == Head::Type::pose)
+      list.back()["symmetry"] = Head::symmetry_names()[static_cast<size_t>(head.symmetry)];
   }
   return list;
 }

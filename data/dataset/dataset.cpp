@@ -36,6 +36,11 @@ void refuse_leaks(const Dataset& dataset) {
 
 }  // namespace
 
+std::optional<size_t> find_kind(const std::vector<LabelSpec>& labels, LabelSpec::Kind kind) {
+  const auto found = std::ranges::find(labels, kind, &LabelSpec::kind);
+  return found == labels.end() ? std::nullopt : std::optional<size_t>(found - labels.begin());
+}
+
 size_t Dataset::size(Subset subset) const {
   return (subset == Subset::validation ? 0 : train.size()) + (subset == Subset::train ? 0 : validation.size());
 }

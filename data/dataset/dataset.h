@@ -1,5 +1,9 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,13 +13,29 @@ namespace tercel {
 
 // A label that a task wants from the data.
 struct LabelSpec {
-  enum class Kind { number, flag, category };
+  enum class Kind {
+    number,
+    flag,
+    category,
+    mask,    // a class for each pixel; a task has at most one
+    object,  // the first label of a Pose, a flag; a task has at most one
+    pose,    // the nine numbers that follow it
+  };
 
   std::string name;
   Kind kind = Kind::number;
   // For a category. Left empty, they are found in the data and sorted; given, any other class is an error.
+  // A mask's keep the order that the data gives them.
   std::vector<std::string> classes;
+  // For a mask, as in Head.
+  std::vector<int> ignore;
+  std::string others;
+
+  bool is_number() const { return kind == Kind::number || kind == Kind::pose; }
 };
+
+// The position of the first label of that kind.
+std::optional<size_t> find_kind(const std::vector<LabelSpec>& labels, LabelSpec::Kind kind);
 
 struct Sample {
   fs::path image;

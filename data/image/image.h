@@ -13,6 +13,11 @@ inline constexpr int64_t max_image_pixels = 100'000'000;
 // Throws an InputError unless the size is positive and within the limits.
 void check_image_size(int64_t width, int64_t height);
 
+// A part of an image, in pixels.
+struct Region {
+  int left = 0, top = 0, width = 0, height = 0;
+};
+
 enum class PixelFormat { grey, rgb, bgr };
 
 // Someone else's 8-bit pixels, such as a camera's buffer.

@@ -112,20 +112,36 @@ Preprocessing Preprocessing::read(const Config& input) {
     input.fail("crop", "expected [left, top, right, bottom] as fractions of the frame, such as [0, 0.4, 1, 0.85]");
   }
   const auto resize = static_cast<Resize>(input.choice("resize", {"area", "bilinear"}));
-  return {size[0], size[1], color, {crop[0], crop[1], crop[2], crop[3]}, resize};
+  const auto radon = static_cast<Tomography>(input.choice("radon", {"none", "plain", "wrapped"}));
+  if (radon != Tomography::none && (color != Color::grey || size[0] != size[1]))
+    input.fail("radon", R"(needs a square size, and "color": "grey")");
+  const int frames = input.get("frames", 1, {1, 256});
+  return {size[0], size[1], color, {crop[0], crop[1], crop[2], crop[3]}, resize, radon, frames};
+}
+
+Shape Preprocessing::shape() const {
+  Shape shape{any_batch, height, width, channels()};
+  if (frames > 1) shape.insert(shape.begin() + 1, frames);
+  return shape;
+}
+
+Region Preprocessing::region(int frame_width, int frame_height) const {
+  const auto kept = [](int length, double from, double to) {
+    const auto edge = [&](double fraction) { return static_cast<int>(std::lround(fraction * length)); };
+    const int start = std::clamp(edge(from), 0, length - 1);
+    return std::pair{start, std::clamp(edge(to), start + 1, length) - start};
+  };
+  const auto [left, across] = kept(frame_width, crop.left, crop.right);
+  const auto [top, down] = kept(frame_height, crop.top, crop.bottom);
+  return {left, top, across, down};
 }
 
 Preprocessor::Preprocessor(const Preprocessing& settings) : settings_(settings) {
   check_image_size(settings.width, settings.height);
 }
 
-Preprocessor::Axis Preprocessor::plan_axis(int frame_length, double from, double to, int outputs,
-                                           Preprocessing::Resize resize) {
-  const auto edge = [&](double fraction) { return static_cast<int>(std::lround(fraction * frame_length)); };
-  Axis axis;
-  axis.start = std::clamp(edge(from), 0, frame_length - 1);
-  axis.length = std::clamp(edge(to), axis.start + 1, frame_length) - axis.start;
-
+Preprocessor::Axis Preprocessor::plan_axis(int start, int length, int outputs, Preprocessing::Resize resize) {
+  Axis axis{start, length};
   std::vector<Kernel> kernels;
   for (int i = 0; i < outputs; ++i) {
     kernels.push_back((resize == Preprocessing::Resize::area ? area_kernel : bilinear_kernel)(i, axis.length, outputs));
@@ -141,9 +157,9 @@ Preprocessor::Axis Preprocessor::plan_axis(int frame_length, double from, double
 }
 
 void Preprocessor::plan(const ImageView& frame) {
-  const Preprocessing::Crop& crop = settings_.crop;
-  across_ = plan_axis(frame.width, crop.left, crop.right, settings_.width, settings_.resize);
-  down_ = plan_axis(frame.height, crop.top, crop.bottom, settings_.height, settings_.resize);
+  const Region region = settings_.region(frame.width, frame.height);
+  across_ = plan_axis(region.left, region.width, settings_.width, settings_.resize);
+  down_ = plan_axis(region.top, region.height, settings_.height, settings_.resize);
   work_channels_ = std::min(frame.channels(), settings_.channels());
   sums_.resize(static_cast<size_t>(across_.length) * work_channels_);
   grey_row_numbers_.resize(work_channels_ < frame.channels() ? down_.taps : 0);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/base/config.h"
+#include "core/graph/shape.h"
 #include "data/image/image.h"
 
 namespace tercel {
@@ -12,6 +13,7 @@ namespace tercel {
 struct Preprocessing {
   enum class Color { rgb, grey };
   enum class Resize { area, bilinear };
+  enum class Tomography { none, plain, wrapped };
   // In fractions of the frame, so that it holds for any camera.
   struct Crop {
     double left = 0, top = 0, right = 1, bottom = 1;
@@ -22,11 +24,19 @@ struct Preprocessing {
   Color color = Color::rgb;
   Crop crop;
   Resize resize = Resize::area;
+  Tomography radon = Tomography::none;
+  int frames = 1;  // how many the network sees at once: its window
 
   static Preprocessing read(const Config& input);
 
   int channels() const { return color == Color::grey ? 1 : 3; }
+  // Of one frame.
   size_t bytes() const { return static_cast<size_t>(width) * height * channels(); }
+  size_t window_bytes() const { return bytes() * frames; }
+  // Of the model's input, with its batch axis.
+  Shape shape() const;
+  // The pixels that the crop keeps of a frame of that size.
+  Region region(int frame_width, int frame_height) const;
 };
 
 // Crops, converts and resizes in integer arithmetic, so every machine gives the same bytes in training, evaluation
@@ -50,7 +60,7 @@ class Preprocessor {
     std::vector<uint16_t> weights;
   };
 
-  static Axis plan_axis(int frame_length, double from, double to, int outputs, Preprocessing::Resize resize);
+  static Axis plan_axis(int start, int length, int outputs, Preprocessing::Resize resize);
   void plan(const ImageView& frame);
   const uint8_t* cropped_row(const ImageView& frame, int y);
 

@@ -1,6 +1,9 @@
 #include "deploy/predict/predictor.h"
 
-#include "core/passes/rewrite.h"
+#include <utility>
+
+#include "core/base/error.h"
+#include "deploy/predict/frame_split.h"
 
 namespace tercel {
 namespace {
@@ -10,17 +13,29 @@ std::vector<Head> trained_heads(std::vector<Head> heads) {
   return heads;
 }
 
-Program compile_heads(const Model& model, const std::vector<Head>& heads, const Preprocessing& input,
-                      const PredictorOptions& options) {
-  Graph graph = clone(model.graph);
-  for (const auto& [name, tensor] : graph.take_outputs()) {
-    if (std::ranges::count(heads, name, &Head::name)) graph.output(name, tensor);
-  }
+bool takes_single_frames(const Preprocessing& input, const PredictorOptions& options) {
+  if (input.frames == 1 || options.whole_windows) return false;
+  if (options.batch != 1) throw InputError("a sequence model takes a batch only as whole windows");
+  return true;
+}
+
+Program compile_for(const Graph& graph, const Preprocessing& input, const PredictorOptions& options) {
   CompileOptions settings{.batch = options.batch, .device = options.device, .threads = options.threads};
-  settings.shapes[image_input] = {any_batch, input.height, input.width, input.channels()};
+  // The size may differ from the one that the graph was built for.
+  Shape& shape = settings.shapes[image_input] = graph.find_input(image_input).shape();
+  if (shape.size() != input.shape().size()) throw InputError("the model's input section does not fit its graph");
+  std::ranges::copy(std::array{input.height, input.width, input.channels()}, shape.end() - 3);
   // A score taken on a GPU should be that of the drone's CPU.
   settings.tf32 = false;
   return compile(graph, settings);
+}
+
+// Drops the oldest frame's part of the window and adds the newest's, or fills the window with it.
+template <class T>
+void push(std::span<const T> newest, std::span<T> window, bool fill) {
+  std::shift_left(window.begin(), window.end(), std::ssize(newest));
+  for (size_t at = fill ? 0 : window.size() - newest.size(); at < window.size(); at += newest.size())
+    std::ranges::copy(newest, window.begin() + at);
 }
 
 }  // namespace
@@ -29,11 +44,38 @@ Preprocessing preprocessing_of(const Model& model) {
   return Preprocessing::read(Config::parse(model.preprocessing, "the model's input"));
 }
 
+Model with_input_size(Model model, int width, int height) {
+  Config input = Config::parse(model.preprocessing, "the model's input");
+  input.put("size", std::vector{width, height});
+  model.preprocessing = input.text();
+  return model;
+}
+
+struct Predictor::Graphs {
+  Graphs(Model model, const PredictorOptions& options) : input(preprocessing_of(model)) {
+    model.heads = trained_heads(model.heads);
+    whole = without_auxiliary_outputs(model).graph;
+    if (takes_single_frames(input, options)) split = split_by_frame(whole, input.frames);
+  }
+
+  Preprocessing input;
+  Graph whole;
+  std::optional<FrameSplit> split;
+};
+
 Predictor::Predictor(const Model& model, const PredictorOptions& options)
+    : Predictor(model, options, Graphs(model, options)) {}
+
+Predictor::Predictor(const Model& model, const PredictorOptions& options, const Graphs& graphs)
     : heads_(trained_heads(model.heads)),
-      preprocessor_(preprocessing_of(model)),
+      preprocessor_(graphs.input),
       batch_(options.batch),
-      program_(compile_heads(model, heads_, preprocessing(), options)) {}
+      program_(compile_for(graphs.split ? graphs.split->window : graphs.whole, graphs.input, options)),
+      newest_frame_(takes_single_frames(graphs.input, options) ? graphs.input.bytes() : 0) {
+  if (!graphs.split) return;
+  frame_program_ = compile_for(graphs.split->per_frame, graphs.input, options);
+  features_ = graphs.split->features;
+}
 
 void Predictor::predict(const ImageView& frame) {
   preprocessor_.run(frame, pixels(0));
@@ -41,12 +83,35 @@ void Predictor::predict(const ImageView& frame) {
 }
 
 std::span<uint8_t> Predictor::pixels(int sample) {
-  return program_.input(image_input).as<uint8_t>().subspan(sample * preprocessing().bytes(), preprocessing().bytes());
+  if (!newest_frame_.empty()) return newest_frame_;
+  const size_t bytes = preprocessing().window_bytes();
+  return program_.input(image_input).as<uint8_t>().subspan(sample * bytes, bytes);
 }
 
-std::span<const float> Predictor::output(size_t head, int sample) {
-  const int64_t width = heads_.at(head).width();
-  return program_.output(heads_[head].name).as().subspan(sample * width, width);
+void Predictor::add_frame_to_window() {
+  const bool fill = std::exchange(window_is_empty_, false);
+  if (!frame_program_) return push<uint8_t>(newest_frame_, program_.input(image_input).as<uint8_t>(), fill);
+  std::ranges::copy(newest_frame_, frame_program_->input(image_input).as<uint8_t>().begin());
+  frame_program_->run();
+  for (const std::string& name : features_)
+    push<float>(frame_program_->output(name).as(), program_.input(name).as(), fill);
+}
+
+void Predictor::run() {
+  if (!newest_frame_.empty()) add_frame_to_window();
+  program_.run();
+}
+
+std::vector<Program*> Predictor::programs() {
+  if (frame_program_) return {&*frame_program_, &program_};
+  return {&program_};
+}
+
+OutputMap Predictor::map(size_t head, int sample) {
+  const View& all = program_.output(heads_.at(head).name);
+  const int64_t size = all.size() / batch_;
+  const auto side = [&](size_t axis) { return heads_[head].is_map() ? static_cast<int>(all.shape()[axis]) : 1; };
+  return {all.as().subspan(sample * size, size), side(1), side(2), static_cast<int>(all.shape().back())};
 }
 
 size_t most_likely(std::span<const float> probabilities) {

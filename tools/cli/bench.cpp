@@ -59,8 +59,11 @@ void print_profile(const Json& steps) {
   print_table(rows);
 }
 
-void report(const Options& options, const Common& common, const Model& model, Program& program, int batch, bool tf32,
-            const std::function<void()>& call) {
+void report(const Options& options, const Common& common, const Model& model, const std::vector<Program*>& programs,
+            int batch, bool tf32, const std::function<void()>& call) {
+  const Program& program = *programs.back();
+  size_t arena_bytes = 0;
+  for (const Program* each : programs) arena_bytes += each->arena_bytes();
   const std::vector<double> times = time_calls(options.runs, call);
   const double median = times[times.size() / 2];
   const double p99 = times[times.size() * 99 / 100];
@@ -74,9 +77,10 @@ void report(const Options& options, const Common& common, const Model& model, Pr
             {"threads", common.threads},
             {"isa", program.target()},
             {"precision", tf32 ? "tf32" : "float32"},
-            {"arena_mb", static_cast<double>(program.arena_bytes()) / 1e6}};
-  if (options.profile) {
-    for (const StepTime& step : program.profile(static_cast<int>(times.size()))) {
+            {"arena_mb", static_cast<double>(arena_bytes) / 1e6}};
+  for (Program* each : programs) {
+    if (!options.profile) break;
+    for (const StepTime& step : each->profile(static_cast<int>(times.size()))) {
       json["profile"].push_back(
           {{"kernel", step.kernel}, {"what", step.what}, {"ms", 1e3 * step.seconds}, {"macs", step.multiply_adds}});
     }
@@ -97,17 +101,18 @@ void bench_training(const Options& options, const Common& common) {
   if (options.source.is_config()) {
     const Experiment experiment = Experiment::read(options.source.load());
     task.losses = experiment.task.losses;
-    settings = experiment.train;
+    settings = experiment.train.during(experiment.train.stages.back());
   }
   const Device device = common.device();
   TrainingStep step(model, task, settings, {common.threads, device});
   fill_randomly(step.images());
   Random random(1);
   for (float& label : step.labels()) label = static_cast<float>(random.integer(0, 1));
+  for (float& pixel : step.masks()) pixel = static_cast<float>(random.integer(0, 1));
   Progress progress{.steps_per_epoch = 1000, .epochs = settings.epochs};
   step.send(progress);
   step.run();
-  report(options, common, model, step.program(), settings.batch, device != Device::cpu && settings.tf32, [&] {
+  report(options, common, model, {&step.program()}, settings.batch, device != Device::cpu && settings.tf32, [&] {
     ++progress.step;
     step.send(progress);
     step.loss();
@@ -125,7 +130,7 @@ void bench_inference(const Options& options, const Common& common) {
     frame = Image(width, height, 3);
     fill_randomly({frame.at(0, 0), frame.pixels().size()});
   }
-  report(options, common, model, predictor.program(), 1, false, [&] {
+  report(options, common, model, predictor.programs(), 1, false, [&] {
     options.frame.empty() ? predictor.run() : predictor.predict(frame);
     predictor.output(0);
   });

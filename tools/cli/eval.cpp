@@ -17,17 +17,13 @@ struct Options {
 
 constexpr std::array<std::string_view, 3> subset_names{"train", "val", "all"};  // as Subset orders them
 
-void resize_input(Model& model, const std::string& size) {
-  const auto [width, height] = parse_size("--size", size);
-  Config input = Config::parse(model.preprocessing, "the model's input");
-  input.put("size", std::vector{width, height});
-  model.preprocessing = input.text();
-}
-
 void evaluate_on_data(const Options& options, const Common& common) {
   check_output(options.out, {".csv", ".json"}, options.force);
   Model model = load_model(options.model);
-  if (!options.size.empty()) resize_input(model, options.size);
+  if (!options.size.empty()) {
+    const auto [width, height] = parse_size("--size", options.size);
+    model = with_input_size(model, width, height);
+  }
   Predictor predictor = at_place(options.size.empty() ? options.model : "--size " + options.size, [&] {
     return evaluation_predictor(model, {common.threads, common.device()});
   });

@@ -19,7 +19,7 @@ void export_file(const Options& options, const Common& common) {
   const Model model = options.source.model();
   if (options.source.is_config()) note("warning: a config has no trained weights, so this model's are random");
   const ExportResult result = export_model(model, options.out, common.threads);
-  const int64_t parameters = count_parameters(model.graph);
+  const int64_t parameters = result.parameters;
   if (common.json)
     return print_json({{"model", options.out},
                        {"bytes", result.bytes},

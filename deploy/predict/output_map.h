@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+
+namespace tercel {
+
+// One sample's output as [rows, columns, channels]. A head that is no map has one row and one column.
+struct OutputMap {
+  std::span<const float> values;
+  int rows = 1, columns = 1, channels = 1;
+
+  std::span<const float> at(int row, int column) const {
+    return values.subspan((static_cast<size_t>(row) * columns + column) * channels, channels);
+  }
+};
+
+}  // namespace tercel
