@@ -20,7 +20,7 @@ Tensor mask_head(const Layers& layers, const std::string& name, Tensor map, Tens
 }
 
 Tensor pose_head(const Layers& layers, const Head& head, Tensor map) {
-  return layers.scope("head").conv(head.name, map, {.channels = 10});
+  return layers.scope("head").conv(head.name, map, {.channels = head.width()});
 }
 
 void expect_label_for_each_part(const Config& options, const std::vector<Head>& heads) {

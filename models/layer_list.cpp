@@ -64,7 +64,7 @@ Tensor add_head(const Config& sources, const Layers& layers, const Head& head, T
     sources.fail(head.name, fmt::format("the layer '{}' gives {}, and {}", source, to_string(x.shape()), cause));
   };
   if (x.dim(0) != images.dim(0)) refuse("a head needs one result for a whole sequence; add a gru");
-  if (head.type != Head::Type::segmentation && head.type != Head::Type::pose) return dense_heads(layers, x, {head})[0];
+  if (!head.is_map()) return dense_heads(layers, x, {head})[0];
   if (x.rank() != 4) refuse("this head needs a map with a height and a width");
   return head.type == Head::Type::pose ? pose_head(layers, head, x)
                                        : mask_head(layers, head.name, x, images, head.width());

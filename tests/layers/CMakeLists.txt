@@ -1,1 +1,1 @@
-tercel_tests(layers SOURCES losses_test.cpp USES tercel_layers)
+tercel_tests(layers SOURCES blocks_test.cpp losses_test.cpp USES tercel_layers)

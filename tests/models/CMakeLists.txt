@@ -1,1 +1,1 @@
-tercel_tests(models SOURCES networks_test.cpp USES tercel_train)
+tercel_tests(models SOURCES layer_list_test.cpp learning_test.cpp networks_test.cpp USES tercel_train)
