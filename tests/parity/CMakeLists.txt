@@ -1,2 +1,4 @@
+add_executable(parity_gradients gradients.cpp)
+target_link_libraries(parity_gradients PRIVATE tercel_models)
 add_executable(parity_steps steps.cpp)
 target_link_libraries(parity_steps PRIVATE tercel_train)

@@ -7,9 +7,11 @@ real fault could hide in the noise. So, as a check by finite differences must, t
 """
 
 import copy
+import math
 
 import torch
 from torch import nn
+from torch.nn import functional as F
 
 from networks import to_images
 
@@ -51,3 +53,57 @@ def batches_clear_of_kinks(network, size):
         except NearKinkError:
             continue
         yield pixels, network.random_labels(size)
+
+
+# Where each activation's slope jumps.
+KINKS = {nn.ReLU: (0,), nn.ReLU6: (0, 6), nn.Hardswish: (-3, 3), nn.Hardsigmoid: (-3, 3)}
+# Rounding errors grow with depth, so deep networks need more room than a random batch ever leaves.
+WIDE_MARGIN = 1e-4
+
+
+def check_any_pool(pool, inputs):
+    """Exact ties do no harm: they are a ReLU's zeros, or copies that an earlier pool made of one value."""
+    (values,) = inputs
+    axes = values.dim() - 2
+    sizes, strides = ((each,) * axes if isinstance(each, int) else each for each in (pool.kernel_size, pool.stride))
+    windows = F.pad(values, (pool.padding,) * 2 * axes, value=-math.inf)
+    for axis, (size, stride) in enumerate(zip(sizes, strides, strict=True), 2):
+        windows = windows.unfold(axis, size, stride)
+    largest = windows.flatten(values.dim()).topk(2).values
+    gaps = largest[..., 0] - largest[..., 1]
+    refuse_near_zero(gaps[gaps > 0], values[values.isfinite()])
+
+
+@torch.no_grad()
+def move_biases_off_kinks(network, images):
+    """Nudges each bias that leaves an activation's input near a kink. Raises NearKinkError if a pool nearly ties.
+
+    Every activation must directly follow a layer with a bias, and that layer must run once.
+    """
+    biases = []
+
+    def nudge(activation, inputs):
+        values, bias = inputs[0].movedim(1, -1), biases[-1]
+        margin = WIDE_MARGIN * values.std()
+        while True:
+            distances = torch.stack([(values - kink).abs() for kink in KINKS[type(activation)]])
+            near = distances.flatten(0, -2).amin(0) < margin
+            if not near.any():
+                return
+            moved = (bias + near * 3 * margin).float()  # both sides must start from the same numbers
+            values += moved - bias
+            bias.copy_(moved)
+
+    hooks = []
+    for module in network.modules():
+        if type(module) in KINKS:
+            hooks.append(module.register_forward_pre_hook(nudge))
+        elif isinstance(module, nn.MaxPool2d | nn.MaxPool3d):
+            hooks.append(module.register_forward_pre_hook(check_any_pool))
+        elif isinstance(getattr(module, "bias", None), torch.Tensor):
+            hooks.append(module.register_forward_hook(lambda layer, *_: biases.append(layer.bias)))
+    try:
+        network(images)
+    finally:
+        for hook in hooks:
+            hook.remove()

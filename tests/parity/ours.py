@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TERCEL_BUILD", ROOT / "build"))
@@ -26,3 +26,12 @@ def train(name, variables, batches, settings, folder, first_step=0, steps_per_ep
     assignments = [f"{key}={json.dumps(value)}" for key, value in settings.items()]
     losses = run("parity_steps", ROOT / "configs" / f"{name}.json", start, end, *assignments)
     return torch.tensor([float(loss) for loss in losses.split()], dtype=torch.float64), end
+
+
+def one_pass(config, mode, tensors, folder):
+    """The outputs, gradients and running statistics that gradients.cpp describes."""
+    start, end = folder / "start.safetensors", folder / "end.safetensors"
+    tensors = {name: value.float().contiguous() for name, value in tensors.items()}
+    save_file(tensors, start, {"config": json.dumps(config), "mode": mode})
+    run("parity_gradients", start, end)
+    return load_file(end)

@@ -11,60 +11,87 @@ from contextlib import ExitStack, closing
 from dataclasses import asdict
 from pathlib import Path
 
-from contestants import INFERENCE_MODES, ROOT, TRAINING_MODES, BenchError, Case, Peer, bench_tercel
-from results import TITLES, Result, hardware, markdown
+from contestants import INFERENCE_MODES, ROOT, TRAINING_MODES, BenchError, Case, Mode, Peer, bench_tercel
+from results import Result, hardware, markdown
+from workloads import WORKLOADS
 
-PARTS = {
-    "training": [
-        Case("pmtd", training=True, batch=128, threads=2, runs=5),
-        Case("dronet", training=True, batch=32, threads=2, runs=15),
-    ],
-    "inference": [
-        Case(network, training=False, batch=1, threads=threads, runs=1000) for threads in (1, 2) for network in TITLES
-    ],
-}
+QUICK_MODES = ["contiguous+tcmalloc", "channels-last+tcmalloc"]
+QUICK_RUNS = 2
 # Thread pools spin for a while after their work, and would take a core from the next in turn.
 SETTLE_SECONDS = 0.2
 
 
-def measure(case: Case, tercel: Path, rounds: int) -> Result:
-    # A first run, which does not count, finds any fault before the peers' slow start.
-    result = Result(case, isa=bench_tercel(tercel, case)["isa"])
+def choose_cases(networks: list[str], quick: bool) -> dict[str, list[Case]]:
+    return {
+        "training": [
+            Case(name, training=True, batch=work.batch, threads=2, runs=QUICK_RUNS if quick else work.runs)
+            for name, work in WORKLOADS.items()
+            if name in networks
+        ],
+        "inference": [
+            Case(name, training=False, batch=1, threads=threads, runs=1000)
+            for threads in (1, 2)
+            for name in ("pmtd", "dronet")
+            if name in networks and not quick
+        ],
+    }
+
+
+def measure(case: Case, modes: list[Mode], tercel: Path, rounds: int, warm_up_runs: int) -> Result:
+    result = Result(case)
     with ExitStack() as stack:
-        modes = TRAINING_MODES if case.training else INFERENCE_MODES
+        # They start side by side, and nothing is timed until all are idle.
         peers = [stack.enter_context(closing(Peer(case, mode))) for mode in modes]
-        result.peer_version = peers[0].version
-        for _ in range(rounds):
+        for peer in peers:
+            result.peer_version = peer.wait_until_ready()
+        for turn in range(rounds):
             time.sleep(SETTLE_SECONDS)
-            result.tercel_ms.append(bench_tercel(tercel, case)["median_ms"])
+            report = bench_tercel(tercel, case)
+            result.isa = report["isa"]
+            result.tercel_ms.append(report["median_ms"])
             for peer in peers:
                 time.sleep(SETTLE_SECONDS)
-                result.peer_ms.setdefault(peer.mode.name, []).append(peer.median_ms())
+                if turn == 0:
+                    peer.median_ms(warm_up_runs)
+                result.peer_ms.setdefault(peer.mode.name, []).append(peer.median_ms(case.runs))
     return result
 
 
-def main() -> None:
+def parse_arguments() -> argparse.Namespace:
+    mode_names = [mode.name for mode in TRAINING_MODES]
     parser = argparse.ArgumentParser(prog="tools/bench/run.sh", description=__doc__)
-    parser.add_argument("--part", choices=PARTS, help="time only this part")
-    parser.add_argument("--network", choices=TITLES, help="time only this network")
-    parser.add_argument("--rounds", type=int, default=3, help="turns for each program (default: %(default)s)")
+    parser.add_argument("--part", choices=["training", "inference"], help="time only this part")
+    parser.add_argument("--network", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), help="time only these")
+    parser.add_argument("--mode", nargs="+", choices=mode_names, help="train PyTorch only in these modes")
+    parser.add_argument("--quick", action="store_true", help="only training: one short round, two eager modes")
+    parser.add_argument("--rounds", type=int, help="turns for each program (default: 3, or 1 with --quick)")
     parser.add_argument("--tercel", type=Path, default=ROOT / "build/tercel", help="the program to time")
     parser.add_argument("--json", action="store_true", help="print every round's time as JSON, in place of tables")
     options = parser.parse_args()
+    options.mode = options.mode or (QUICK_MODES if options.quick else mode_names)
+    if options.rounds is None:
+        options.rounds = 1 if options.quick else 3
     if options.rounds < 1:
         parser.error("--rounds must be 1 or more")
+    return options
 
+
+def main() -> None:
+    options = parse_arguments()
+    modes = {"training": [mode for mode in TRAINING_MODES if mode.name in options.mode], "inference": INFERENCE_MODES}
     results: dict[str, list[Result]] = {}
-    for part, cases in PARTS.items():
-        for case in cases:
-            if options.part in (None, part) and options.network in (None, case.network):
-                print(f"Timing {part}: {TITLES[case.network]}, threads: {case.threads}", file=sys.stderr)
-                results.setdefault(part, []).append(measure(case, options.tercel, options.rounds))
+    for part, cases in choose_cases(options.network, options.quick).items():
+        for case in cases if options.part in (None, part) else []:
+            print(f"Timing {part}: {case.network}, threads: {case.threads}", file=sys.stderr)
+            result = measure(case, modes[part], options.tercel, options.rounds, warm_up_runs=2 if options.quick else 3)
+            results.setdefault(part, []).append(result)
+    if not results:
+        raise BenchError("nothing to time: inference covers only pmtd and dronet, and --quick leaves it out")
 
     if options.json:
         print(json.dumps({"hardware": hardware(), **results}, default=asdict))
     else:
-        print(f"{hardware()}. Float32; the median over {options.rounds} rounds.")
+        print(f"{hardware()}. Float32; medians over the rounds, of which there were {options.rounds}.")
         print(*(f"\n{markdown(part)}" for part in results.values()), sep="\n")
 
 

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from workloads import WORKLOADS
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -36,10 +38,10 @@ class Mode:
 
 TRAINING_MODES = [
     Mode("contiguous", "torch"),
-    Mode("contiguous, tcmalloc", "torch", tcmalloc=True),
+    Mode("contiguous+tcmalloc", "torch", tcmalloc=True),
     Mode("channels-last", "torch", ("--channels-last",)),
-    Mode("channels-last, tcmalloc", "torch", ("--channels-last",), tcmalloc=True),
-    Mode("compiled, channels-last, tcmalloc", "torch", ("--channels-last", "--compile"), tcmalloc=True),
+    Mode("channels-last+tcmalloc", "torch", ("--channels-last",), tcmalloc=True),
+    Mode("compiled+channels-last+tcmalloc", "torch", ("--channels-last", "--compile"), tcmalloc=True),
 ]
 INFERENCE_MODES = [Mode("all optimisations", "onnxruntime")]
 
@@ -48,6 +50,8 @@ def bench_tercel(program: Path, case: Case) -> dict[str, Any]:
     """What `tercel bench --json` reports."""
     command = [str(program), "bench", str(ROOT / "configs" / f"{case.network}.json"), "--device", "cpu", "--json"]
     command += ["--threads", str(case.threads), "--runs", str(case.runs), *(["--train"] if case.training else [])]
+    for key, value in WORKLOADS[case.network].settings(case.batch).items():
+        command += ["--set", f"{key}={json.dumps(value)}"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode:
         raise BenchError(f"{' '.join(command)} failed:\n{result.stderr}")
@@ -58,10 +62,10 @@ def bench_tercel(program: Path, case: Case) -> dict[str, Any]:
 
 
 class Peer:
-    """A running peer.py. It sleeps between its turns, so it imports, compiles and warms up only once."""
+    """A running peer.py. It sleeps between its turns, so it imports and compiles only once."""
 
     def __init__(self, case: Case, mode: Mode) -> None:
-        self.case, self.mode = case, mode
+        self.mode = mode
         environment = os.environ | {"OMP_NUM_THREADS": str(case.threads)}
         if mode.tcmalloc:
             library = ctypes.util.find_library("tcmalloc_minimal")
@@ -74,10 +78,13 @@ class Peer:
         self._process = subprocess.Popen(
             command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log, text=True
         )
-        self.version = self._answer()
 
-    def median_ms(self) -> float:
-        print(self.case.runs, file=self._process.stdin, flush=True)
+    def wait_until_ready(self) -> str:
+        """Gives its version."""
+        return self._answer()
+
+    def median_ms(self, runs: int) -> float:
+        print(runs, file=self._process.stdin, flush=True)
         return float(self._answer())
 
     def close(self) -> None:

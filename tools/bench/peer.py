@@ -7,26 +7,61 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
+from typing import Any
 
 import torch
+from torch.nn import functional as F
 
-from networks import NETWORKS, ResNet8, to_images
+from networks import NETWORKS, to_images
 from onnx_session import INPUT, OUTPUT, onnx_session
+from workloads import WORKLOADS
 
-WARM_UP_RUNS = 3
+Problem = tuple[torch.nn.Module, torch.Tensor, Callable[[Any], torch.Tensor]]
 
 
-def training_step(network: ResNet8, batch: int, channels_last: bool, compiled: bool) -> Callable[[], object]:
-    layout = torch.channels_last if channels_last else torch.contiguous_format
-    network.to(memory_format=layout)
+def problem(name: str, batch: int) -> Problem:
+    """A network, a batch of images, and the loss of its outputs."""
+    if name in NETWORKS:
+        resnet = NETWORKS[name]()
+        return resnet, to_images(resnet.random_pixels(batch)), partial(resnet.loss, labels=resnet.random_labels(batch))
+
+    from twins import TWINS  # torchvision takes seconds to import
+
+    workload = WORKLOADS[name]
+    network, images = TWINS[name](workload.outputs), torch.rand(batch, *workload.image)
+
+    def logits(outputs: Any) -> torch.Tensor:
+        return outputs["out"] if isinstance(outputs, dict) else outputs
+
+    # This pass also gives the lazy layers their shapes.
+    with torch.no_grad():
+        example = logits(network(images[:2]))
+    if workload.frozen:
+        network.get_submodule(workload.frozen).requires_grad_(False)
+    if workload.classifies:
+        classes = torch.randint(workload.outputs, (batch, *example.shape[2:]))
+        return network, images, lambda outputs: F.cross_entropy(logits(outputs), classes)
+    flags = torch.rand(batch, *example.shape[1:]).round()
+    return network, images, partial(F.binary_cross_entropy_with_logits, target=flags)
+
+
+def training_step(name: str, batch: int, channels_last: bool, compiled: bool) -> Callable[[], object]:
+    network, images, loss_of = problem(name, batch)
+    last = {4: torch.channels_last, 5: torch.channels_last_3d} if channels_last else {}
+
     # A copy, since `contiguous` leaves the strides of a one-channel image alone, and PyTorch picks its layout by them.
-    images = to_images(network.random_pixels(batch)).clone(memory_format=layout)
-    labels = network.random_labels(batch)
+    def laid_out(tensor: torch.Tensor) -> torch.Tensor:
+        return tensor.clone(memory_format=last.get(tensor.dim(), torch.contiguous_format))
+
+    images = laid_out(images)
+    for parameter in network.parameters():
+        parameter.data = laid_out(parameter.data)
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
 
     def loss() -> torch.Tensor:
-        return network.loss(network(images), labels)
+        return loss_of(network(images))
 
     forward = torch.compile(loss) if compiled else loss
 
@@ -38,8 +73,9 @@ def training_step(network: ResNet8, batch: int, channels_last: bool, compiled: b
     return step
 
 
-def inference(network: ResNet8, batch: int, threads: int) -> Callable[[], object]:
-    images = to_images(network.random_pixels(batch)).clone(memory_format=torch.contiguous_format)
+def inference(name: str, batch: int, threads: int) -> Callable[[], object]:
+    network, images, _ = problem(name, batch)
+    images = images.clone(memory_format=torch.contiguous_format)
     session = onnx_session(network.eval(), images, threads)
     # Bound buffers keep Python's conversions out of the time.
     binding = session.io_binding()
@@ -56,7 +92,7 @@ def milliseconds(work: Callable[[], object]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("network", choices=NETWORKS)
+    parser.add_argument("network", choices=WORKLOADS)
     parser.add_argument("package", choices=["torch", "onnxruntime"], help="torch trains, and onnxruntime infers")
     parser.add_argument("--batch", type=int, required=True)
     parser.add_argument("--threads", type=int, required=True)
@@ -70,13 +106,10 @@ def main() -> None:
     torch.set_num_threads(options.threads)
     # A network that has learnt its one batch has gradients so small that they would turn denormal, and slow.
     torch.set_flush_denormal(True)
-    network = NETWORKS[options.network]()
     if options.package == "torch":
-        work = training_step(network, options.batch, options.channels_last, options.compile)
+        work = training_step(options.network, options.batch, options.channels_last, options.compile)
     else:
-        work = inference(network, options.batch, options.threads)
-    for _ in range(WARM_UP_RUNS):
-        work()
+        work = inference(options.network, options.batch, options.threads)
 
     print(version(options.package), file=answers, flush=True)
     for runs in sys.stdin:

@@ -9,8 +9,6 @@ from statistics import median
 
 from contestants import Case
 
-TITLES = {"pmtd": "PMTD-Net", "dronet": "DroNet"}
-
 
 @dataclass
 class Result:
@@ -23,13 +21,14 @@ class Result:
     peer_ms: dict[str, list[float]] = field(default_factory=dict)  # by mode
 
     def figure(self, times: list[float]) -> str:
-        return f"{self.case.batch * 1000 / median(times):.0f}" if self.case.training else f"{median(times):.3f}"
+        return f"{self.case.batch * 1000 / median(times):.1f}" if self.case.training else f"{median(times):.3f}"
 
     def speed_up(self) -> str:
         """Over the peer's fastest mode, with the lowest and the highest of any one round to show the noise."""
         fastest = min(self.peer_ms.values(), key=median)
         rounds = [theirs / ours for theirs, ours in zip(fastest, self.tercel_ms, strict=True)]
-        return f"**{median(fastest) / median(self.tercel_ms):.2f}x** ({min(rounds):.2f} to {max(rounds):.2f})"
+        spread = f" ({min(rounds):.2f} to {max(rounds):.2f})" if len(rounds) > 1 else ""
+        return f"**{median(fastest) / median(self.tercel_ms):.2f}x**{spread}"
 
 
 def hardware() -> str:
@@ -38,19 +37,14 @@ def hardware() -> str:
 
 
 def markdown(results: list[Result]) -> str:
-    """One table, with a column for each result. They are all of training, or all of inference."""
+    """One table, with a row for each result. They are all of training, or all of inference."""
     first = results[0]
     title, peer = ("Training, samples/s", "PyTorch") if first.case.training else ("Inference, ms", "ONNX Runtime")
-    rows = [
-        [title, *(TITLES[result.case.network] for result in results)],
-        ["---", *("--:" for _ in results)],
-        ["Batch", *(str(result.case.batch) for result in results)],
-        ["Threads", *(str(result.case.threads) for result in results)],
-        *(
-            [f"{peer} {first.peer_version}, {mode}", *(result.figure(result.peer_ms[mode]) for result in results)]
-            for mode in first.peer_ms
-        ),
-        [f"Tercel, {first.isa}", *(result.figure(result.tercel_ms) for result in results)],
-        ["Tercel's speed over the best", *(result.speed_up() for result in results)],
-    ]
+    modes = [f"{peer} {first.peer_version}, {mode}" for mode in first.peer_ms]
+    header = [title, "Batch", "Threads", *modes, f"Tercel, {first.isa}", "Tercel's speed over the best"]
+    rows = [header, ["---", *("--:" for _ in header[1:])]]
+    for result in results:
+        case = result.case
+        figures = [result.figure(times) for times in (*result.peer_ms.values(), result.tercel_ms)]
+        rows.append([f"`{case.network}`", str(case.batch), str(case.threads), *figures, result.speed_up()])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -1,0 +1,48 @@
+"""What a timed training step is, for each shipped config."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Workload:
+    batch: int
+    image: tuple[int, ...]  # as PyTorch orders it: channels, any frames, height, width
+    outputs: int
+    classifies: bool = True  # with a softmax over its outputs
+    frozen: str = ""  # the part that its config does not train
+    runs: int = 5  # in each turn
+
+    def settings(self, batch: int) -> dict[str, object]:
+        """What makes the config do the same work as the twin."""
+        height, width = self.image[-2:]
+        settings: dict[str, object] = {
+            "input.size": [width, height],
+            "train.batch": batch,
+            "train.optimiser": "adam",
+            "train.stages": None,
+        }
+        if self.classifies:
+            settings["task.heads.0.classes"] = [f"class{index}" for index in range(self.outputs)]
+        return settings
+
+
+WORKLOADS = {
+    "pmtd": Workload(128, (3, 135, 240), 3, classifies=False),
+    "dronet": Workload(32, (1, 200, 200), 2, classifies=False, runs=15),
+    "tiny-dronet": Workload(32, (1, 200, 200), 2, classifies=False, runs=15),
+    "alexnet": Workload(16, (3, 135, 240), 3, classifies=False),
+    "alexnet-3fcs": Workload(16, (3, 135, 240), 3, classifies=False),
+    "mavnet": Workload(64, (1, 100, 100), 5),
+    "fcnn": Workload(64, (1, 120, 160), 3, runs=50),
+    "cnn": Workload(32, (1, 120, 160), 3),
+    "gru": Workload(8, (1, 8, 120, 160), 3, frozen="features"),
+    "cnn3d": Workload(16, (1, 8, 120, 160), 3),
+    "pose": Workload(16, (3, 224, 224), 10, classifies=False),
+    "mobilenet-v2": Workload(16, (3, 224, 224), 10),
+    "mobilenet-v3-large": Workload(16, (3, 224, 224), 10),
+    "mobilenet-v3-small": Workload(16, (3, 224, 224), 10),
+    "lraspp-large": Workload(8, (3, 284, 284), 21),
+    "lraspp-small": Workload(8, (3, 284, 284), 21),
+    "deeplab-v3-large": Workload(2, (3, 513, 513), 21),
+    "deeplab-v2": Workload(2, (3, 284, 284), 21),
+}
