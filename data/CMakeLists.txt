@@ -5,25 +5,29 @@ pkg_check_modules(exif REQUIRED IMPORTED_TARGET libexif)
 # All that flight needs.
 tercel_part(image
   SOURCES
-    image/codec.cpp image/draw.cpp image/image.cpp image/jpeg.cpp image/lens.cpp image/listing.cpp image/preprocess.cpp
+    image/codec.cpp image/draw.cpp image/image.cpp image/jpeg.cpp image/lens.cpp image/listing.cpp image/mask.cpp
+    image/preprocess.cpp
     image/radon.cpp
   USES tercel_core
   PRIVATE JPEG::JPEG PkgConfig::stb PkgConfig::exif)
 
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(spng REQUIRED IMPORTED_TARGET spng)
 find_package(GIF REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 tercel_part(data
   SOURCES
     csv/csv_table.cpp csv/csv_writer.cpp
-    dataset/class_folders.cpp dataset/dataset.cpp dataset/dronet_rides.cpp dataset/image_locator.cpp
-    dataset/label_book.cpp dataset/label_tables.cpp dataset/layouts.cpp dataset/split.cpp dataset/summary.cpp
+    dataset/cifar.cpp dataset/class_folders.cpp dataset/dataset.cpp dataset/dronet_rides.cpp dataset/image_locator.cpp
+    dataset/label_book.cpp dataset/label_tables.cpp dataset/layouts.cpp dataset/line_lists.cpp dataset/mask_coding.cpp
+    dataset/mask_layouts.cpp dataset/pose_columns.cpp dataset/split.cpp dataset/summary.cpp
+    image/mask_codec.cpp
     loader/augment.cpp loader/cached_dataset.cpp loader/label_mirror.cpp loader/loader.cpp loader/options.cpp
     loader/pixel_store.cpp loader/sampler.cpp loader/warp.cpp
     report/axis.cpp report/confusion.cpp report/gif.cpp report/html.cpp report/plots.cpp report/report.cpp
   USES tercel_image
-  PRIVATE PkgConfig::xxhash ${CSV_LIBRARY} GIF::GIF)
+  PRIVATE PkgConfig::xxhash PkgConfig::spng ${CSV_LIBRARY} GIF::GIF)
 
 tercel_part(sim
   SOURCES

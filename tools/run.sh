@@ -15,7 +15,7 @@ END
 
 build_packages=(
   g++ cmake ninja-build ccache pkg-config
-  libcli11-dev libcsv-dev libexif-dev libfmt-dev libgif-dev libjpeg-dev libstb-dev libxxhash-dev
+  libcli11-dev libcsv-dev libexif-dev libfmt-dev libgif-dev libjpeg-dev libspng-dev libstb-dev libxxhash-dev
   nlohmann-json3-dev
 )
 

@@ -25,17 +25,6 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
   }
 }
 
-std::string_view trim(std::string_view text) {
-  for (size_t before = 0; before != text.size();) {
-    before = text.size();
-    for (const std::string_view space : {" ", "\t", "\u00a0"}) {
-      if (text.starts_with(space)) text.remove_prefix(space.size());
-      if (text.ends_with(space)) text.remove_suffix(space.size());
-    }
-  }
-  return text;
-}
-
 // Feeds libcsv a line at a time, to know the line on which each row starts.
 class RowSplitter {
  public:
@@ -106,6 +95,17 @@ bool proves_decimal_comma(const std::string& cell) {
 }
 
 }  // namespace
+
+std::string_view trim(std::string_view text) {
+  for (size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : {" ", "\t", "\u00a0"}) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
 
 std::optional<double> parse_number(std::string_view text) {
   std::string plain(text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text);

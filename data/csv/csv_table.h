@@ -58,6 +58,9 @@ class CsvTable {
   bool torn_ = false;
 };
 
+// Without the spaces, tabs and no-break spaces round it.
+std::string_view trim(std::string_view text);
+
 // Takes a point or a comma as the decimal mark, whatever the locale. Nothing, unless it is a finite number.
 std::optional<double> parse_number(std::string_view text);
 

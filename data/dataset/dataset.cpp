@@ -1,8 +1,8 @@
 #include "data/dataset/dataset.h"
 
 #include <cmath>
-
 #include <set>
+#include <utility>
 
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -12,25 +12,39 @@
 namespace tercel {
 namespace {
 
-void drop_unlabelled(std::vector<Sequence>& sequences) {
-  for (Sequence& sequence : sequences) {
-    std::erase_if(sequence.samples, [](const Sample& sample) {
-      return !sample.labels.empty() &&
-             std::ranges::all_of(sample.labels, [](float value) { return std::isnan(value); });
-    });
+bool is_unlabelled(const Sample& sample) {
+  return !sample.labels.empty() && std::ranges::all_of(sample.labels, [](float value) { return std::isnan(value); });
+}
+
+// A sequence model still sees them, as the lead-in of the next sample.
+void drop_unlabelled(Sequence& sequence) {
+  std::vector<Sample> kept;
+  std::vector<fs::path> lead_in;
+  int last_frame = -1;
+  for (Sample& sample : sequence.samples) {
+    if (std::exchange(last_frame, sample.frame) + 1 != sample.frame) lead_in.clear();
+    if (is_unlabelled(sample)) {
+      lead_in.push_back(std::move(sample.image));
+    } else {
+      kept.emplace_back(std::move(sample)).lead_in = std::exchange(lead_in, {});
+    }
   }
+  sequence.samples = std::move(kept);
+}
+
+void drop_unlabelled(std::vector<Sequence>& sequences) {
+  for (Sequence& sequence : sequences) drop_unlabelled(sequence);
   std::erase_if(sequences, [](const Sequence& sequence) { return sequence.samples.empty(); });
 }
 
 // Each path is split by itself, so paths that overlap could validate on what they train on.
 void refuse_leaks(const Dataset& dataset) {
-  const auto place = [](const Sample& sample) { return fs::absolute(sample.image).lexically_normal(); };
+  const auto place = [](const Sample& sample) { return fs::absolute(sample.name()).lexically_normal(); };
   std::set<fs::path> held_out;
   for (const Sample& sample : dataset.validation) held_out.insert(place(sample));
   for (const Sample& sample : dataset.train) {
     if (held_out.contains(place(sample)))
-      throw InputError("{}: two data paths hold this image, and would both train and validate on it",
-                       sample.image.string());
+      throw InputError("{}: two data paths hold this image, and would both train and validate on it", sample.name());
   }
 }
 
@@ -39,6 +53,12 @@ void refuse_leaks(const Dataset& dataset) {
 std::optional<size_t> find_kind(const std::vector<LabelSpec>& labels, LabelSpec::Kind kind) {
   const auto found = std::ranges::find(labels, kind, &LabelSpec::kind);
   return found == labels.end() ? std::nullopt : std::optional<size_t>(found - labels.begin());
+}
+
+std::string Sample::name() const { return record ? fmt::format("{}#{}", image.string(), *record) : image.string(); }
+
+bool Sample::follows(const Sample& earlier) const {
+  return earlier.frame >= 0 && sequence == earlier.sequence && frame == earlier.frame + 1 + std::ssize(lead_in);
 }
 
 size_t Dataset::size(Subset subset) const {
@@ -69,6 +89,7 @@ Dataset read_dataset(const std::vector<fs::path>& paths, std::vector<LabelSpec> 
     }
     split_sequences(std::move(recordings.sequences), validation_fraction, dataset);
     std::ranges::move(recordings.skipped, std::back_inserter(dataset.skipped));
+    std::ranges::move(recordings.notes, std::back_inserter(dataset.notes));
   }
   if (paths.size() > 1) refuse_leaks(dataset);
   book.finish(dataset);

@@ -37,10 +37,31 @@ struct LabelSpec {
 // The position of the first label of that kind.
 std::optional<size_t> find_kind(const std::vector<LabelSpec>& labels, LabelSpec::Kind kind);
 
+// What the values in a set's mask files stand for.
+struct MaskCoding {
+  static constexpr int unknown = -1;
+
+  std::array<int, 256> class_of{};  // a class's index, `unlabelled` or `unknown`
+  std::string origin;               // what names the classes, for errors
+};
+
 struct Sample {
   fs::path image;
   int sequence = 0;           // frames of one sequence are adjacent, and in the order of time
   std::vector<float> labels;  // one per LabelSpec: a number, 0 or 1, or a class's index; NaN where missing
+
+  // Its number in a recording, where a gap skips one; or -1 for a still, which has no neighbours in time.
+  int frame = -1;
+  std::vector<fs::path> lead_in;  // the frames just before it that have no labels, and so are no samples
+  std::optional<size_t> record;   // its place in `image`, if that is a CIFAR file of many
+  fs::path mask;                  // if it has one, that label is 1
+  std::shared_ptr<const MaskCoding> coding;
+  int width = 0, height = 0;  // of its image, once that has been decoded
+
+  // The image's path, and "#12" for a record.
+  std::string name() const;
+  // Whether nothing but its lead-in lies between `earlier` and it.
+  bool follows(const Sample& earlier) const;
 };
 
 struct Skipped {
@@ -56,6 +77,9 @@ struct Dataset {
   std::vector<Sample> train;
   std::vector<Sample> validation;
   std::vector<Skipped> skipped;
+  std::vector<std::string> notes;  // how the data was understood, where the user should know
+  // For masks that have been decoded: the pixels of each class, at the input's size.
+  std::vector<int64_t> train_pixels, validation_pixels;
 
   size_t size(Subset subset) const;
   const Sample& sample(Subset subset, size_t index) const;
@@ -66,7 +90,7 @@ struct Dataset {
 inline constexpr double default_validation_fraction = 0.2;
 
 // Reads the labels under each path, whatever its layout (see docs/data.md), and splits each path on its own.
-// No image is opened. Frames that have none of the wanted labels are left out.
+// No image is opened, though some masks are. Frames that have none of the wanted labels are no samples.
 Dataset read_dataset(const std::vector<fs::path>& paths, std::vector<LabelSpec> labels,
                      double validation_fraction = default_validation_fraction);
 

@@ -22,7 +22,8 @@ CsvTable read_label_rows(const fs::path& file, const std::string& label) {
 void read_dronet_ride(const fs::path& folder, LabelBook& labels, Recordings& out) {
   const fs::path frames = fs::is_directory(folder / "images") ? folder / "images" : folder;
   std::vector<Sample>& samples = out.sequences.emplace_back().samples;
-  for (fs::path& image : list_images(frames)) samples.push_back(labels.new_sample(std::move(image)));
+  int frame = 0;
+  for (fs::path& image : list_images(frames)) samples.emplace_back(labels.new_sample(std::move(image))).frame = frame++;
 
   for (const auto& [file_name, name] :
        {std::pair{dronet_collision_file, "collision"}, {dronet_steering_file, "steering"}}) {

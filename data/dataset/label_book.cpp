@@ -34,16 +34,29 @@ Sample LabelBook::new_sample(fs::path image) const {
   return {.image = std::move(image), .labels = std::vector<float>(labels_.size(), NAN)};
 }
 
+Sample LabelBook::masked_sample(fs::path image, fs::path mask) const {
+  Sample sample = new_sample(std::move(image));
+  sample.mask = std::move(mask);
+  if (const std::optional<size_t> label = mask_label()) sample.labels[*label] = 1;
+  return sample;
+}
+
+std::optional<size_t> LabelBook::only_category(const fs::path& place) const {
+  if (std::ranges::count(labels_, LabelSpec::Kind::category, &LabelSpec::kind) > 1)
+    throw InputError("{}: this layout gives one category, but the task has several; use a labels.csv", place.string());
+  return find_kind(labels_, LabelSpec::Kind::category);
+}
+
 float LabelBook::read_cell(size_t label, const CsvTable& table, const CsvRow& row, size_t column) {
   const std::string& cell = row.cells[column];
   if (cell.empty()) return NAN;
-  if (labels_[label].kind == LabelSpec::Kind::number) {
+  if (labels_[label].is_number()) {
     const double number = table.number(row, column);
     if (std::abs(number) > std::numeric_limits<float>::max()) table.fail(row, column, cell + " is too large");
     return static_cast<float>(number);
   }
   try {
-    return labels_[label].kind == LabelSpec::Kind::flag ? parse_flag(cell) : class_id(label, cell);
+    return labels_[label].kind == LabelSpec::Kind::category ? class_id(label, cell) : parse_flag(cell);
   } catch (const InputError& error) {
     table.fail(row, column, error.what());
   }
@@ -66,8 +79,10 @@ void LabelBook::finish(Dataset& dataset) const {
   dataset.labels = labels_;
   for (size_t label = 0; label < labels_.size(); ++label) {
     std::vector<std::string>& classes = dataset.labels[label].classes;
-    if (labels_[label].kind != LabelSpec::Kind::category || !classes.empty()) continue;
-    for (const auto& [name, id] : class_ids_[label]) classes.push_back(name);
+    if (!classes.empty()) continue;
+    classes.resize(class_ids_[label].size());
+    for (const auto& [name, id] : class_ids_[label]) classes[id] = name;
+    if (labels_[label].kind != LabelSpec::Kind::category) continue;
     std::ranges::sort(classes, natural_less);
 
     std::vector<float> sorted_id(classes.size());

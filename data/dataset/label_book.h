@@ -22,8 +22,14 @@ class LabelBook {
   // NaN for an empty cell.
   float read_cell(size_t label, const CsvTable& table, const CsvRow& row, size_t column);
   float class_id(size_t label, const std::string& name);
+  // The label that a layout with one unnamed category fills, if the task has one. `place` names that layout in errors.
+  std::optional<size_t> only_category(const fs::path& place) const;
+  std::optional<size_t> mask_label() const { return find_kind(labels_, LabelSpec::Kind::mask); }
+  // With only its mask. The task must want one.
+  Sample masked_sample(fs::path image, fs::path mask) const;
 
-  // Hands the labels to `dataset`. Classes were numbered as they turned up; this sorts them and renumbers its samples.
+  // Hands the labels to `dataset`. Classes were numbered as they turned up; this sorts a category's, and renumbers
+  // the samples.
   void finish(Dataset& dataset) const;
 
  private:

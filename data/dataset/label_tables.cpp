@@ -3,7 +3,10 @@
 #include "core/base/error.h"
 #include "data/dataset/image_locator.h"
 #include "data/dataset/layouts.h"
+#include "data/dataset/mask_coding.h"
+#include "data/dataset/pose_columns.h"
 #include "data/image/listing.h"
+#include "data/pose.h"
 
 namespace tercel {
 namespace {
@@ -63,6 +66,21 @@ std::vector<std::vector<const CsvRow*>> rows_by_sequence(const CsvTable& table, 
   return sequences;
 }
 
+// Each row's frame number. A pause of several frames' time, as where rows were deleted, skips a number.
+std::vector<int> frame_numbers(const CsvTable& table, const Columns& columns, const std::vector<const CsvRow*>& rows) {
+  constexpr double longest_step = 4;  // in usual steps; a recorder that drops a frame or two makes no gap
+  std::vector<double> steps(rows.size());
+  for (size_t i = 1; columns.time && i < rows.size(); ++i)
+    steps[i] = table.number(*rows[i], *columns.time) - table.number(*rows[i - 1], *columns.time);
+  std::vector<double> sorted = steps;
+  std::ranges::sort(sorted);
+  const double usual = sorted[sorted.size() / 2];
+  std::vector<int> numbers(rows.size());
+  for (size_t i = 1; i < rows.size(); ++i)
+    numbers[i] = numbers[i - 1] + (usual > 0 && steps[i] > longest_step * usual ? 2 : 1);
+  return numbers;
+}
+
 }  // namespace
 
 void read_label_table(const fs::path& file, LabelBook& labels, Recordings& out) {
@@ -85,18 +103,33 @@ void read_label_table(const fs::path& file, LabelBook& labels, Recordings& out) 
   }
 
   ImageLocator locator(file.parent_path());
+  const std::optional<size_t> object = find_kind(labels.labels(), LabelSpec::Kind::object);
+  const size_t first = out.sequences.size();
   for (const std::vector<const CsvRow*>& rows : rows_by_sequence(*table, *columns)) {
     Sequence& sequence = out.sequences.emplace_back();
+    const std::vector<int> frames = frame_numbers(*table, *columns, rows);
     for (const CsvRow* row : rows) {
       const std::string& image = row->cells[columns->image];
       if (!has_image_ending(image)) {
         table->fail(*row, columns->image, fmt::format("expected a .jpg, .png or .bmp file, found '{}'", image));
       }
       Sample& sample = sequence.samples.emplace_back(labels.new_sample(locator.locate(image)));
-      for (const auto& [label, column] : label_columns)
-        sample.labels[label] = labels.read_cell(label, *table, *row, column);
+      sample.frame = frames[sequence.samples.size() - 1];
+      for (const auto& [label, column] : label_columns) {
+        if (label != labels.mask_label()) {
+          sample.labels[label] = labels.read_cell(label, *table, *row, column);
+        } else if (!row->cells[column].empty()) {
+          sample.mask = locator.locate(row->cells[column]);
+          sample.labels[label] = 1;
+        }
+      }
+      if (object) {
+        complete_pose(*table, *row, labels.labels()[*object].name,
+                      std::span(sample.labels).subspan(*object, Pose::label_count));
+      }
     }
   }
+  if (labels.mask_label()) code_masks(ValueNames::near(fs::absolute(file).parent_path()), first, labels, out);
 }
 
 }  // namespace tercel

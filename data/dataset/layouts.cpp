@@ -1,6 +1,7 @@
 #include "data/dataset/layouts.h"
 
 #include <optional>
+#include <span>
 
 #include "core/base/error.h"
 #include "data/image/listing.h"
@@ -34,7 +35,7 @@ std::vector<fs::path> subfolders(const fs::path& folder, int depth) {
 }
 
 bool holds_label_files(const fs::path& folder, int depth) {
-  return label_table_in(folder) || is_dronet_ride(folder) ||
+  return label_table_in(folder) || is_dronet_ride(folder) || is_mask_layout(folder) || is_cifar_folder(folder) ||
          std::ranges::any_of(subfolders(folder, depth),
                              [&](const auto& sub) { return holds_label_files(sub, depth + 1); });
 }
@@ -46,20 +47,6 @@ std::vector<fs::path> images_under(const fs::path& folder, int depth) {
   }
   return images;
 }
-
-// The subfolders by which a data set's makers split it.
-struct GivenSplit {
-  std::optional<fs::path> train, validation, test;
-
-  explicit GivenSplit(const std::vector<fs::path>& folders) {
-    for (const fs::path& folder : folders) {
-      const std::string name = lower_case(folder.filename().string());
-      if (name == "train" || name == "training") train = folder;
-      if (name == "val" || name == "valid" || name == "validation") validation = folder;
-      if (name == "test" || name == "testing") test = folder;
-    }
-  }
-};
 
 bool lies_under(const fs::path& file, const fs::path& folder) {
   return file.lexically_normal().string().starts_with((folder / "").lexically_normal().string());
@@ -80,6 +67,25 @@ void place_by_image_folder(std::vector<Sequence>& sequences, size_t first, const
   }
 }
 
+void read_table_folder(const fs::path& table, const GivenSplit& given, LabelBook& labels, Recordings& out) {
+  const fs::path folder = table.parent_path();
+  const size_t first = out.sequences.size();
+  read_label_table(table, labels, out);
+  const auto has_masks = [](const Sequence& sequence) {
+    return std::ranges::any_of(sequence.samples, [](const Sample& sample) { return !sample.mask.empty(); });
+  };
+  const bool wants_only_masks = labels.mask_label() && labels.labels().size() == 1;
+  if (wants_only_masks && is_mask_layout(folder) &&
+      std::ranges::none_of(std::span(out.sequences).subspan(first), has_masks)) {
+    // The table is for another task.
+    out.sequences.resize(first);
+    return read_mask_layout(folder, labels, out);
+  }
+  const GivenSplit split =
+      fs::is_directory(folder / cityscapes_images) ? GivenSplit(list_folders(folder / cityscapes_images)) : given;
+  if (split.train && split.validation) place_by_image_folder(out.sequences, first, *split.validation);
+}
+
 void read_folder(const fs::path& folder, int depth, LabelBook& labels, Recordings& out) {
   const std::vector<fs::path> folders = subfolders(folder, depth);
   const GivenSplit given(folders);
@@ -91,9 +97,11 @@ void read_folder(const fs::path& folder, int depth, LabelBook& labels, Recording
   };
 
   if (const std::optional<fs::path> table = label_table_in(folder)) {
-    const size_t first = out.sequences.size();
-    read_label_table(*table, labels, out);
-    if (given.train && given.validation) place_by_image_folder(out.sequences, first, *given.validation);
+    read_table_folder(*table, given, labels, out);
+  } else if (is_mask_layout(folder) && (labels.mask_label() || !is_dronet_ride(folder))) {
+    read_mask_layout(folder, labels, out);
+  } else if (is_cifar_folder(folder)) {
+    read_cifar_folder(folder, labels, out);
   } else if (is_dronet_ride(folder)) {
     read_dronet_ride(folder, labels, out);
   } else if (given.train && given.validation) {
@@ -119,6 +127,15 @@ void read_folder(const fs::path& folder, int depth, LabelBook& labels, Recording
 
 }  // namespace
 
+GivenSplit::GivenSplit(const std::vector<fs::path>& folders) {
+  for (const fs::path& folder : folders) {
+    const std::string name = lower_case(folder.filename().string());
+    if (name == "train" || name == "training") train = folder;
+    if (name == "val" || name == "valid" || name == "validation") validation = folder;
+    if (name == "test" || name == "testing") test = folder;
+  }
+}
+
 Recordings read_recordings(const fs::path& path, LabelBook& labels) {
   Recordings recordings;
   std::error_code error;
@@ -128,12 +145,16 @@ Recordings read_recordings(const fs::path& path, LabelBook& labels) {
     throw InputError("{}: {}", path.string(), error.message());
   } else if (path.filename() == dronet_collision_file || path.filename() == dronet_steering_file) {
     read_dronet_ride(path.has_parent_path() ? path.parent_path() : ".", labels, recordings);
+  } else if (path.extension() == ".bin") {
+    read_cifar_file(path, labels, recordings);
   } else {
     read_label_table(path, labels, recordings);
   }
   if (recordings.sequences.empty()) {
-    throw InputError("{}: no labelled images here; expected labels.csv, driving_log.csv, {}, {} or a folder per class",
-                     path.string(), dronet_collision_file, dronet_steering_file);
+    throw InputError(
+        "{}: no labelled images here; expected labels.csv, driving_log.csv, {}, {}, images/ beside masks/, or a folder "
+        "per class",
+        path.string(), dronet_collision_file, dronet_steering_file);
   }
   return recordings;
 }

@@ -25,6 +25,7 @@ struct Sequence {
 struct Recordings {
   std::vector<Sequence> sequences;
   std::vector<Skipped> skipped;
+  std::vector<std::string> notes;
   std::vector<std::string> offered;  // its labels, wanted or not, to name when none fits
 
   void offer(const std::string& label) {

@@ -23,7 +23,7 @@ class HoldOut {
       for (const Sample& sample : sequence->samples) {
         for (size_t i = 0; i < labels.size(); ++i) {
           if (std::isnan(sample.labels[i])) continue;
-          candidate.traits.emplace(i, labels[i].kind == LabelSpec::Kind::number ? 0 : sample.labels[i]);
+          candidate.traits.emplace(i, labels[i].is_number() ? 0 : sample.labels[i]);
         }
       }
       for (const Trait& trait : candidate.traits) ++counts_[trait].train;

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "core/base/error.h"
+#include "data/image/radon.h"
 
 // Baseline x86-64 lacks the byte shuffles that these loops need. The arithmetic is integer, so both versions agree.
 #if defined(__x86_64__) && defined(__GLIBC__)
@@ -113,8 +115,8 @@ Preprocessing Preprocessing::read(const Config& input) {
   }
   const auto resize = static_cast<Resize>(input.choice("resize", {"area", "bilinear"}));
   const auto radon = static_cast<Tomography>(input.choice("radon", {"none", "plain", "wrapped"}));
-  if (radon != Tomography::none && (color != Color::grey || size[0] != size[1]))
-    input.fail("radon", R"(needs a square size, and "color": "grey")");
+  if (radon != Tomography::none && (color != Color::grey || size[0] != size[1] || size[0] > Radon::longest_side))
+    input.fail("radon", fmt::format("needs a grey, square input of at most {} pixels a side", Radon::longest_side));
   const int frames = input.get("frames", 1, {1, 256});
   return {size[0], size[1], color, {crop[0], crop[1], crop[2], crop[3]}, resize, radon, frames};
 }
@@ -134,6 +136,13 @@ Region Preprocessing::region(int frame_width, int frame_height) const {
   const auto [left, across] = kept(frame_width, crop.left, crop.right);
   const auto [top, down] = kept(frame_height, crop.top, crop.bottom);
   return {left, top, across, down};
+}
+
+void apply_radon(const Preprocessing& settings, std::span<uint8_t> pixels) {
+  if (settings.radon == Preprocessing::Tomography::none) return;
+  thread_local std::map<int, Radon> by_side;
+  Radon& radon = by_side.try_emplace(settings.width, settings.width).first->second;
+  radon.run(pixels, settings.radon == Preprocessing::Tomography::wrapped);
 }
 
 Preprocessor::Preprocessor(const Preprocessing& settings) : settings_(settings) {
@@ -208,6 +217,7 @@ void Preprocessor::run(const ImageView& frame, std::span<uint8_t> out) {
     if (work_channels_ < settings_.channels()) spread_grey_to_rgb(row, settings_.width);
     if (work_channels_ == 3 && frame.format == PixelFormat::bgr) swap_red_and_blue(row, settings_.width);
   }
+  apply_radon(settings_, out);
 }
 
 }  // namespace tercel

@@ -39,6 +39,10 @@ struct Preprocessing {
   Region region(int frame_width, int frame_height) const;
 };
 
+// The last step of preprocessing, in place; nothing unless the settings ask for it. Training takes it apart from the
+// rest, after augmentation, which would spoil wrapped values.
+void apply_radon(const Preprocessing& settings, std::span<uint8_t> pixels);
+
 // Crops, converts and resizes in integer arithmetic, so every machine gives the same bytes in training, evaluation
 // and flight. It allocates only when the size or format of the frames changes. Use one per thread.
 class Preprocessor {

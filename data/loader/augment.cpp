@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "data/loader/warp.h"
+#include "core/base/error.h"
 
 namespace tercel {
 namespace {
@@ -21,25 +21,50 @@ void change_tone(float brightness, float contrast, std::span<uint8_t> pixels) {
   for (uint8_t& pixel : pixels) pixel = table[pixel];
 }
 
+// The label of an object that an edge cuts could not follow it, so such a sample keeps its place and size.
+void move_pose(Warp& warp, const ImageView& image, std::span<float> labels) {
+  Pose pose = Pose::from_labels(labels);
+  if (!pose.found()) return;
+  const auto is_whole = [](const Box& box) { return box.x1 > 0 && box.y1 > 0 && box.x2 < 1 && box.y2 < 1; };
+  if (!is_whole(pose.box) || !is_whole(warp_box(pose.box, warp, image.width, image.height))) warp = {};
+  pose.box = warp_box(pose.box, warp, image.width, image.height);
+  pose.scale *= warp.zoom;
+  std::ranges::copy(pose.labels(), labels.begin());
+}
+
 }  // namespace
 
-Augmenter::Augmenter(const AugmentOptions& options, const std::vector<LabelSpec>& labels)
-    : options_(options), label_mirror_(options, labels) {}
+void Variation::apply(const ImageView& image, std::span<uint8_t> out) const {
+  warp_image(image, warp, out.data());
+  if (brightness != 1 || contrast != 1) change_tone(brightness, contrast, out);
+}
 
-void Augmenter::apply(Random random, const ImageView& image, std::span<uint8_t> out, std::span<float> labels) const {
+Augmenter::Augmenter(const AugmentOptions& options, const std::vector<LabelSpec>& labels)
+    : options_(options), label_mirror_(options, labels), pose_(find_kind(labels, LabelSpec::Kind::object)) {
+  if (pose_ && options.mirror)
+    throw InputError(
+        "data.augment.mirror: no turn gives an object's mirror image, so a pose cannot follow; turn it off");
+  if (pose_ && options.rotate > 0)
+    throw InputError(
+        "data.augment.rotate: the box round a turned object is not known, so a pose cannot follow; turn it off");
+}
+
+Variation Augmenter::vary(Random random, const ImageView& image, std::span<float> labels) const {
   // Every draw is made whether or not it is used, so that turning one change on leaves the others as they were.
   const auto up_to = [&](float most) { return random.uniform(-most, most); };
-  const Warp warp = {.mirror = random.chance(0.5) && options_.mirror,
-                     .zoom = 1 + up_to(options_.zoom),
-                     .radians = up_to(options_.rotate) * std::numbers::pi_v<float> / 180,
-                     .right = static_cast<int>(std::lround(up_to(options_.shift) * image.width)),
-                     .down = static_cast<int>(std::lround(up_to(options_.shift) * image.height))};
-  warp_image(image, warp, out.data());
+  Warp warp = {.mirror = random.chance(0.5) && options_.mirror,
+               .zoom = 1 + up_to(options_.zoom),
+               .radians = up_to(options_.rotate) * std::numbers::pi_v<float> / 180,
+               .right = static_cast<int>(std::lround(up_to(options_.shift) * image.width)),
+               .down = static_cast<int>(std::lround(up_to(options_.shift) * image.height))};
+  if (pose_) move_pose(warp, image, labels.subspan(*pose_, Pose::label_count));
   if (warp.mirror) label_mirror_.apply(labels);
+  return {warp, 1 + up_to(options_.brightness), 1 + up_to(options_.contrast)};
+}
 
-  const float brightness = 1 + up_to(options_.brightness);
-  const float contrast = 1 + up_to(options_.contrast);
-  if (brightness != 1 || contrast != 1) change_tone(brightness, contrast, out);
+void Augmenter::apply_to_mask(const Variation& variation, const ImageView& mask, std::span<float> out) const {
+  warp_mask(mask, variation.warp, out.data());
+  if (variation.warp.mirror) label_mirror_.apply_to_mask(out);
 }
 
 }  // namespace tercel

@@ -21,7 +21,8 @@ struct CacheOptions {
 };
 
 // A data set with every image decoded and preprocessed, once. Images that cannot be read move from their side of
-// the split to `skipped`; more than a tenth of them is an InputError.
+// the split to `skipped`; more than a tenth of them is an InputError, as is a mask that does not fit. Boxes become
+// fractions of the input.
 class CachedDataset {
  public:
   CachedDataset(Dataset dataset, const Preprocessing& preprocessing, const CacheOptions& options = {});
@@ -29,9 +30,14 @@ class CachedDataset {
   const Dataset& dataset() const { return dataset_; }
   const Preprocessing& preprocessing() const { return preprocessing_; }
 
-  // The height x width x channels bytes of dataset().sample(subset, index), with no augmentation.
-  std::span<const uint8_t> pixels(Subset subset, size_t index) const;
-  ImageView image(Subset subset, size_t index) const;
+  // The height x width x channels bytes of dataset().sample(subset, index), with no augmentation or Radon step; or of
+  // the frame `age` before it. Where a flight starts, or goes on after a gap, its first frame stands for earlier ones.
+  std::span<const uint8_t> pixels(Subset subset, size_t index, int age = 0) const;
+  ImageView image(Subset subset, size_t index, int age = 0) const;
+  // At the input's size, for a task that has masks. All of it is unlabelled for a sample that has none.
+  ImageView mask(Subset subset, size_t index) const;
+  // The sample as the network takes it: preprocessing().window_bytes() of them.
+  void fill_input(Subset subset, size_t index, std::span<uint8_t> out) const;
 
   // Changes with any pixel or label, their order or the split, but not when the files move.
   uint64_t fingerprint() const { return fingerprint_; }
@@ -40,10 +46,16 @@ class CachedDataset {
   bool on_disk() const;
 
  private:
+  // In the store, frames lie in the order of time.
+  struct Slots {
+    size_t own = 0;
+    size_t earliest = 0;  // of the unbroken run of frames that leads to it
+  };
+
   Dataset dataset_;
   Preprocessing preprocessing_;
   std::shared_ptr<PixelStore> store_;
-  std::vector<size_t> slots_;  // in the store, by position in Subset::all
+  std::vector<Slots> slots_;  // by position in Subset::all
   uint64_t fingerprint_ = 0;
   double frame_aspect_ = 0;
 };

@@ -104,7 +104,8 @@ void LabelMirror::add_swap(const NamePair& names, const std::vector<LabelSpec>& 
   }
   for (size_t label = 0; label < labels.size(); ++label) {
     if (const auto pair = find_pair(labels[label].classes, names)) {
-      class_swaps_.push_back({label, static_cast<float>((*pair)[0]), static_cast<float>((*pair)[1])});
+      class_swaps_.push_back({label, static_cast<float>((*pair)[0]), static_cast<float>((*pair)[1]),
+                              labels[label].kind == LabelSpec::Kind::mask});
     }
   }
   if (label_swaps_.size() + class_swaps_.size() == swaps_before) refuse_pair(names, labels);
@@ -131,8 +132,15 @@ Strings LabelMirror::default_negations(const std::vector<LabelSpec>& labels) con
 void LabelMirror::apply(std::span<float> labels) const {
   for (const size_t label : negated_) labels[label] = -labels[label];
   for (const auto& [a, b] : label_swaps_) std::swap(labels[a], labels[b]);
-  for (const auto& [label, a, b] : class_swaps_) {
-    if (labels[label] == a || labels[label] == b) labels[label] = a + b - labels[label];
+  for (const ClassSwap& swap : class_swaps_) {
+    if (!swap.in_mask) swap.apply(labels[swap.label]);
+  }
+}
+
+void LabelMirror::apply_to_mask(std::span<float> mask) const {
+  for (const ClassSwap& swap : class_swaps_) {
+    if (!swap.in_mask) continue;
+    for (float& pixel : mask) swap.apply(pixel);
   }
 }
 

@@ -15,11 +15,17 @@ class LabelMirror {
   LabelMirror(const AugmentOptions& options, const std::vector<LabelSpec>& labels);
 
   void apply(std::span<float> labels) const;
+  void apply_to_mask(std::span<float> mask) const;
 
  private:
   struct ClassSwap {
     size_t label;
     float a, b;
+    bool in_mask;
+
+    void apply(float& value) const {
+      if (value == a || value == b) value = a + b - value;
+    }
   };
 
   void add_swap(const AugmentOptions::NamePair& names, const std::vector<LabelSpec>& labels);

@@ -9,7 +9,7 @@
 
 namespace tercel {
 
-// Throws the InputError that a Loader would for a wrong name in `balance`, `negate` or `swap`, so that a caller can
+// Throws the InputError that a Loader would for options that do not fit the labels, so that a caller can
 // have it before the images are decoded.
 void check_options(const DataOptions& options, const Dataset& dataset);
 
@@ -29,9 +29,10 @@ class Loader {
   // Every batch is full: the last one wraps round to the start of the epoch's order.
   int64_t steps_per_epoch() const;
 
-  // `step` counts from 0 within the epoch. `images` holds batch x height x width x channels bytes, and `labels`
-  // batch x labels values.
-  void fill(int64_t epoch, int64_t step, std::span<uint8_t> images, std::span<float> labels);
+  // `step` counts from 0 within the epoch. `images` holds batch x frames x height x width x channels bytes, `labels`
+  // batch x labels values, and `masks` batch x height x width classes, unless it is empty.
+  void fill(int64_t epoch, int64_t step, std::span<uint8_t> images, std::span<float> labels,
+            std::span<float> masks = {});
 
  private:
   const CachedDataset& data_;

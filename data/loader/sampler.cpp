@@ -17,7 +17,9 @@ Sampler::Sampler(const Dataset& dataset, const std::string& balance) : size_(dat
     return;
   }
   const size_t label = at_place("data.balance", [&] { return find_label(dataset.labels, balance); });
-  if (dataset.labels[label].kind == LabelSpec::Kind::number) {
+  if (dataset.labels[label].kind == LabelSpec::Kind::mask)
+    throw InputError("data.balance: '{}' is a mask; to weigh its classes, set 'balance' in its head", balance);
+  if (dataset.labels[label].is_number()) {
     throw InputError("data.balance: '{}' is a number; only a flag or a category can be balanced", balance);
   }
   std::map<float, std::vector<size_t>> by_value;

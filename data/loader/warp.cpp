@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "data/image/mask.h"
+
 namespace tercel {
 namespace {
 
@@ -64,26 +66,34 @@ void blend(const uint8_t* corner, ptrdiff_t to_right, ptrdiff_t to_below, uint64
   for (int c = 0; c < Channels; ++c) out[c] = static_cast<uint8_t>(lanes >> (16 * c + 8));
 }
 
-// Steps through the source in fixed point, with 16 bits of fraction, and samples it to a sixteenth of a pixel.
-template <int Channels>
-void resample(const ImageView image, const Warp& warp, uint8_t* __restrict out) {
-  const auto fixed = [](double value) { return std::llround(value * 65536); };
-  const double cosine = std::cos(warp.radians) / warp.zoom;
-  const double sine = std::sin(warp.radians) / warp.zoom;
-  const double flip = warp.mirror ? -1 : 1;
-  const double centre_x = (image.width - 1) / 2.0;
-  const double centre_y = (image.height - 1) / 2.0;
-  const double rounding = 1.0 / 32;
-  const int64_t step_x = fixed(flip * cosine);
-  const int64_t step_y = fixed(-sine);
-  const int64_t last_x = fixed(image.width - 1);
-  const int64_t last_y = fixed(image.height - 1);
+int64_t fixed(double value) { return std::llround(value * 65536); }
 
-  for (int row = 0; row < image.height; ++row) {
+// Where a row of the result lies in the source, in fixed point with 16 bits of fraction.
+struct SourceRow {
+  int64_t x, y, step_x, step_y;
+
+  SourceRow(const ImageView& image, const Warp& warp, int row, double rounding) {
+    const double cosine = std::cos(warp.radians) / warp.zoom;
+    const double sine = std::sin(warp.radians) / warp.zoom;
+    const double flip = warp.mirror ? -1 : 1;
+    const double centre_x = (image.width - 1) / 2.0;
+    const double centre_y = (image.height - 1) / 2.0;
     const double u = -warp.right - centre_x;
     const double v = row - warp.down - centre_y;
-    int64_t x = fixed(centre_x + flip * (u * cosine + v * sine) + rounding);
-    int64_t y = fixed(centre_y - u * sine + v * cosine + rounding);
+    x = fixed(centre_x + flip * (u * cosine + v * sine) + rounding);
+    y = fixed(centre_y - u * sine + v * cosine + rounding);
+    step_x = fixed(flip * cosine);
+    step_y = fixed(-sine);
+  }
+};
+
+// Samples the source to a sixteenth of a pixel.
+template <int Channels>
+void resample(const ImageView image, const Warp& warp, uint8_t* __restrict out) {
+  const int64_t last_x = fixed(image.width - 1);
+  const int64_t last_y = fixed(image.height - 1);
+  for (int row = 0; row < image.height; ++row) {
+    auto [x, y, step_x, step_y] = SourceRow(image, warp, row, 1.0 / 32);
     for (int column = 0; column < image.width; ++column, x += step_x, y += step_y, out += Channels) {
       const auto sample = [&](int64_t at_x, int64_t at_y, ptrdiff_t to_right, ptrdiff_t to_below) {
         blend<Channels>(image.row(at_y >> 16) + (at_x >> 16) * Channels, to_right, to_below, at_x >> 12 & 15,
@@ -109,6 +119,24 @@ void warp_image(const ImageView& image, const Warp& warp, uint8_t* out) {
   } else {
     (grey ? resample<1> : resample<3>)(image, warp, out);
   }
+}
+
+void warp_mask(const ImageView& mask, const Warp& warp, float* out) {
+  for (int row = 0; row < mask.height; ++row) {
+    auto [x, y, step_x, step_y] = SourceRow(mask, warp, row, 0.5);
+    for (int column = 0; column < mask.width; ++column, x += step_x, y += step_y) {
+      const bool inside = x >= 0 && x >> 16 < mask.width && y >= 0 && y >> 16 < mask.height;
+      *out++ = inside ? mask.row(y >> 16)[x >> 16] : unlabelled;
+    }
+  }
+}
+
+Box warp_box(const Box& box, const Warp& warp, int width, int height) {
+  const auto moved = [&](float edge, int shift, int size) {
+    return 0.5F + (edge - 0.5F) * warp.zoom + static_cast<float>(shift) / static_cast<float>(size);
+  };
+  return {moved(warp.mirror ? 1 - box.x2 : box.x1, warp.right, width), moved(box.y1, warp.down, height),
+          moved(warp.mirror ? 1 - box.x1 : box.x2, warp.right, width), moved(box.y2, warp.down, height)};
 }
 
 }  // namespace tercel

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/image/image.h"
+#include "data/pose.h"
 
 namespace tercel {
 
@@ -15,5 +16,9 @@ struct Warp {
 
 // `out` receives packed pixels of the size of `image`. Its edge pixels fill whatever comes into view.
 void warp_image(const ImageView& image, const Warp& warp, uint8_t* out);
+// The same by the nearest pixel, as a loss takes it. What comes into view is unlabelled.
+void warp_mask(const ImageView& mask, const Warp& warp, float* out);
+// For a box in fractions of a picture of that size, and a warp that does not turn.
+Box warp_box(const Box& box, const Warp& warp, int width, int height);
 
 }  // namespace tercel

@@ -92,7 +92,7 @@ TEST(Augmenter, MirrorsHalfTheImagesTogetherWithTheirLabels) {
   for (int seed = 0; seed < 400; ++seed) {
     uint8_t out[2] = {};
     float steering[] = {1};
-    augmenter.apply(Random(seed), image, out, steering);
+    augmenter.vary(Random(seed), image, steering).apply(image, out);
     ASSERT_EQ(steering[0], out[0] == 1 ? -1 : 1);
     flips += out[0];
   }
@@ -107,7 +107,7 @@ TEST(Augmenter, EachChangeSpansItsRange) {
     std::vector<uint8_t> out(ramp.pixels().size());
     std::set<int> levels;
     for (int seed = 0; seed < 500; ++seed) {
-      augmenter.apply(Random(seed), ramp, out, {});
+      augmenter.vary(Random(seed), ramp, {}).apply(ramp, out);
       levels.insert(out[20 * 41 + 30]);
     }
     return std::pair(*levels.begin(), *levels.rbegin());
