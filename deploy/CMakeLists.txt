@@ -1,6 +1,9 @@
 tercel_part(deploy
-  SOURCES predict/frame_split.cpp predict/predictions.cpp predict/predictor.cpp
+  SOURCES
+    predict/decode.cpp predict/feature_maps.cpp predict/frame_split.cpp predict/predictions.cpp predict/predictor.cpp
   USES tercel_image)
+# It loops over pixels, and -O2 would not vectorise it.
+set_source_files_properties(predict/decode.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3;-fno-trapping-math>")
 
 tercel_part(flight
   SOURCES

@@ -3,8 +3,8 @@ find_package(CLI11 REQUIRED)
 add_executable(tercel
   cli/bench.cpp cli/check.cpp cli/demo.cpp cli/eval.cpp cli/export.cpp cli/fly.cpp cli/inspect.cpp cli/predict.cpp
   cli/sim.cpp cli/train.cpp
-  cli/console.cpp cli/flying.cpp cli/inputs.cpp cli/interrupt.cpp cli/keyboard.cpp cli/main.cpp cli/results.cpp
-  cli/training.cpp)
+  cli/console.cpp cli/drawings.cpp cli/flying.cpp cli/inputs.cpp cli/interrupt.cpp cli/keyboard.cpp cli/main.cpp
+  cli/results.cpp cli/training.cpp)
 target_link_libraries(tercel PRIVATE tercel_train tercel_rehearsal CLI11::CLI11)
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS TERCEL_VERSION="${PROJECT_VERSION}")
 

@@ -3,6 +3,10 @@
 #include <cmath>
 
 #include "core/base/error.h"
+#include "data/dataset/mask_coding.h"
+#include "deploy/predict/decode.h"
+#include "train/mask_score.h"
+#include "train/pose_score.h"
 
 namespace tercel {
 namespace {
@@ -16,39 +20,74 @@ Outcomes collect(const Predictions& predictions, size_t index, const Dataset& da
     if (std::ranges::all_of(truths, [](float truth) { return std::isnan(truth); })) continue;
     outcomes.samples.push_back(i);
     std::ranges::copy(truths, std::back_inserter(outcomes.truths));
-    std::ranges::copy(predictions.of(index, i), std::back_inserter(outcomes.outputs));
+    const OutputMap output = predictions.of(index, i);
+    std::ranges::copy(output.values, std::back_inserter(outcomes.outputs));
+    outcomes.rows = output.rows;
+    outcomes.columns = output.columns;
   }
   return outcomes;
+}
+
+// Masks at their own size would not fit in memory, so each is read again.
+void score_mask(MaskScorer& scorer, const CachedDataset& data, Subset subset, size_t index, const OutputMap& logits) {
+  const Sample& sample = data.dataset().sample(subset, index);
+  if (sample.mask.empty()) return;
+  const Image truth = read_class_mask(sample);
+  scorer.add(index, truth, mask_of_frame(logits, data.preprocessing(), truth.width(), truth.height()),
+             data.mask(subset, index), logits);
+}
+
+template <class Value>
+double weighted_sum(const std::vector<HeadResult>& results, const Task& task, const Value& value) {
+  double total = 0;
+  for (const HeadResult& result : results) {
+    const auto index = std::ranges::find(task.heads, result.head.name, &Head::name) - task.heads.begin();
+    total += task.losses.at(index).weight * value(result.head, result.score.metrics);
+  }
+  return total;
 }
 
 }  // namespace
 
 double Evaluation::loss(const Task& task) const {
-  double total = 0;
-  for (const HeadResult& result : heads) {
-    const auto index = std::ranges::find(task.heads, result.head.name, &Head::name) - task.heads.begin();
-    total += task.losses.at(index).weight * find_metric(result.score.metrics, "loss");
-  }
-  return total;
+  return weighted_sum(heads, task, [](const Head&, const Metrics& metrics) { return find_metric(metrics, "loss"); });
 }
 
-// On the CPU a few samples a thread stay in cache.
+double Evaluation::cost(const Task& task) const {
+  return weighted_sum(heads, task, [](const Head& head, const Metrics& metrics) {
+    return head.type == Head::Type::segmentation ? 1 - find_metric(metrics, "miou") : find_metric(metrics, "loss");
+  });
+}
+
+// On the CPU a few small samples a thread stay in cache. Large ones come in smaller batches, to bound the memory.
 Predictor evaluation_predictor(const Model& model, const Hardware& hardware, int64_t samples) {
-  const auto batch =
-      static_cast<int>(std::min<int64_t>(hardware.device == Device::cpu ? 6 * hardware.threads : 64, samples));
-  return Predictor(model, {.threads = hardware.threads, .device = hardware.device, .batch = batch});
+  constexpr int64_t pixels_per_worker = 250'000, most_per_worker = 6, gpu_workers = 10;
+  const Preprocessing input = preprocessing_of(model);
+  const auto pixels = static_cast<int64_t>(input.window_bytes()) / input.channels();
+  const int64_t workers = hardware.device == Device::cpu ? hardware.threads : gpu_workers;
+  const int64_t batch = workers * std::clamp<int64_t>(pixels_per_worker / pixels, 1, most_per_worker);
+  return Predictor(model, {.threads = hardware.threads,
+                           .device = hardware.device,
+                           .batch = static_cast<int>(std::min(batch, samples)),
+                           .whole_windows = true});
 }
 
 Evaluation evaluate_model(Predictor& predictor, const CachedDataset& data, Subset subset, int threads) {
-  const auto fill = [&](size_t sample, std::span<uint8_t> pixels) {
-    std::ranges::copy(data.pixels(subset, sample), pixels.begin());
+  const std::vector<Head>& heads = predictor.heads();
+  const size_t of_masks = std::ranges::find(heads, Head::Type::segmentation, &Head::type) - heads.begin();
+  MaskScorer masks(of_masks < heads.size() ? heads[of_masks].classes.size() : 0);
+  const auto fill = [&](size_t sample, std::span<uint8_t> pixels) { data.fill_input(subset, sample, pixels); };
+  const auto see = [&](size_t sample, std::span<const OutputMap> outputs) {
+    if (of_masks < heads.size()) score_mask(masks, data, subset, sample, outputs[of_masks]);
   };
-  Evaluation evaluation{subset, Predictions(predictor, data.dataset().size(subset), threads, fill)};
-  for (size_t i = 0; i < predictor.heads().size(); ++i) {
-    const Head& head = predictor.heads()[i];
-    Outcomes outcomes = collect(evaluation.predictions, i, data.dataset(), subset);
+  Evaluation evaluation{subset, Predictions(predictor, data.dataset().size(subset), threads, {fill, see})};
+  for (size_t i = 0; i < heads.size(); ++i) {
+    const Head& head = heads[i];
+    Outcomes outcomes =
+        i == of_masks ? Outcomes{masks.samples()} : collect(evaluation.predictions, i, data.dataset(), subset);
     if (outcomes.samples.empty()) continue;
-    Score result = score(head, outcomes);
+    Score result =
+        i == of_masks ? masks.score() : (head.type == Head::Type::pose ? score_poses : score)(head, outcomes);
     evaluation.heads.push_back({head, std::move(outcomes), std::move(result)});
   }
   return evaluation;

@@ -20,9 +20,11 @@ struct Evaluation {
 
   // The heads' losses, with the task's weights.
   double loss(const Task& task) const;
+  // What chooses the best epoch: the same, with 1 - mIoU for a segmentation, whose loss turns up long before that does.
+  double cost(const Task& task) const;
 };
 
-// A predictor with a batch that suits the device, and is no larger than `samples`.
+// A predictor of whole windows, with a batch that suits the device, and is no larger than `samples`.
 Predictor evaluation_predictor(const Model& model, const Hardware& hardware, int64_t samples = max_elements);
 
 Evaluation evaluate_model(Predictor& predictor, const CachedDataset& data, Subset subset, int threads);

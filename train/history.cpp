@@ -17,7 +17,7 @@ double number(const Json& json) { return json.is_null() ? std::nan("") : json.ge
 size_t History::best_epoch() const {
   size_t best = epochs.size() - 1;
   for (size_t i = best; i-- > 0;) {
-    if (epochs[i].can_be_best && epochs[i].validation_loss <= epochs[best].validation_loss) best = i;
+    if (epochs[i].can_be_best && epochs[i].validation_cost <= epochs[best].validation_cost) best = i;
   }
   return best;
 }
@@ -30,6 +30,7 @@ std::string History::to_json() const {
     list.push_back({{"learning_rate", epoch.learning_rate},
                     {"train_loss", epoch.train_loss},
                     {"validation_loss", epoch.validation_loss},
+                    {"validation_cost", epoch.validation_cost},
                     {"can_be_best", epoch.can_be_best},
                     {"metrics", metrics}});
   }
@@ -43,7 +44,8 @@ History History::from_json(std::string_view text) {
                     number(json.at("loss_sum"))};
     for (const Json& epoch : json.at("epochs")) {
       EpochRecord record{number(epoch.at("learning_rate")), number(epoch.at("train_loss")),
-                         number(epoch.at("validation_loss")), epoch.at("can_be_best").get<bool>()};
+                         number(epoch.at("validation_loss")), number(epoch.at("validation_cost")),
+                         epoch.at("can_be_best").get<bool>()};
       for (const auto& item : epoch.at("metrics").items()) record.metrics.push_back({item.key(), number(item.value())});
       history.epochs.push_back(std::move(record));
     }

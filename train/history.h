@@ -8,6 +8,7 @@ struct EpochRecord {
   double learning_rate = 0;  // at its last step
   double train_loss = 0;
   double validation_loss = 0;  // NaN with no validation samples
+  double validation_cost = 0;  // likewise; see Evaluation::cost
   bool can_be_best = true;     // not while a head still waits for its ramp
   Metrics metrics;             // named "head.metric"
 };
@@ -19,7 +20,7 @@ struct History {
   double loss_sum = 0;  // over the steps of an unfinished epoch
   std::vector<EpochRecord> epochs;
 
-  // The first with the lowest validation loss, counted from 0; with none to compare, the last.
+  // The first with the lowest validation cost, counted from 0; with none to compare, the last.
   size_t best_epoch() const;
 
   std::string to_json() const;

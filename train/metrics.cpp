@@ -11,8 +11,6 @@ namespace {
 // A float probability is no finer than this near 1.
 double surprise(double probability) { return -std::log(std::max(probability, 1e-7)); }
 
-double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
-
 // Calls visit(sample, label, truth, outputs) for each label that is there. `outputs` is one number, or one a class.
 template <class Visit>
 void for_each_label(const Head& head, const Outcomes& outcomes, const Visit& visit) {
@@ -129,9 +127,9 @@ Score score(const Head& head, const Outcomes& outcomes) {
   return result;
 }
 
-bool Score::beats_baseline() const {
-  return find_metric(metrics, "rmse") < find_metric(baseline, "rmse") ||
-         find_metric(metrics, "accuracy") > find_metric(baseline, "accuracy");
+bool Score::beats_baseline(const Head& head) const {
+  const double model = find_metric(metrics, main_metric(head)), guess = find_metric(baseline, main_metric(head));
+  return head.type == Head::Type::regression ? model < guess : model > guess;
 }
 
 double find_metric(const Metrics& metrics, std::string_view name) {
@@ -139,6 +137,13 @@ double find_metric(const Metrics& metrics, std::string_view name) {
   return found == metrics.end() ? std::nan("") : found->value;
 }
 
-const char* main_metric(const Head& head) { return head.type == Head::Type::regression ? "rmse" : "accuracy"; }
+const char* main_metric(const Head& head) {
+  switch (head.type) {
+    case Head::Type::regression: return "rmse";
+    case Head::Type::segmentation: return "miou";
+    case Head::Type::pose: return "iou";
+    default: return "accuracy";
+  }
+}
 
 }  // namespace tercel

@@ -14,11 +14,18 @@ namespace {
 
 constexpr const char* history_key = "history";
 
+// The one count of epochs that can change without moving the start of a stage, if there is one.
+std::string free_epochs_key(const Config& train) {
+  const size_t stages = train.sections("stages").size();
+  if (stages == 0) return "/train/epochs";
+  return train.has("epochs") ? "none" : fmt::format("/train/stages/{}/epochs", stages - 1);
+}
+
 // The data is compared by its fingerprint instead of its path.
-bool may_change_on_resume(const std::string& key) {
-  return std::ranges::any_of(
-      std::array{"/train/epochs", "/train/patience", "/train/keep", "/data/path", "/data/cache_mb"},
-      [&](const char* free) { return key.starts_with(free); });
+bool may_change_on_resume(const std::string& key, const Config& config) {
+  return key == free_epochs_key(config.section("train")) ||
+         std::ranges::any_of(std::array{"/train/patience", "/train/keep", "/data/path", "/data/cache_mb"},
+                             [&](const char* free) { return key.starts_with(free); });
 }
 
 void check_same_config(const fs::path& file, const Config& config) {
@@ -27,7 +34,7 @@ void check_same_config(const fs::path& file, const Config& config) {
   for (const Json* side : {&before, &now}) {
     for (const auto& item : side->items()) {
       const Json was = before.value(item.key(), Json()), is = now.value(item.key(), Json());
-      if (was == is || may_change_on_resume(item.key())) continue;
+      if (was == is || may_change_on_resume(item.key(), config)) continue;
       std::string key = item.key().substr(1);
       std::ranges::replace(key, '/', '.');
       throw InputError("{}: cannot resume: {} was {} and is now {}; to start anew from its weights, use --init",

@@ -4,12 +4,11 @@
 #include <numeric>
 
 #include "core/base/error.h"
-#include "data/report/report.h"
+#include "train/mask_score.h"
+#include "train/sample_gallery.h"
 
 namespace tercel {
 namespace {
-
-constexpr size_t worst_shown = 12;
 
 std::string figure(double value) { return fmt::format("{:.4g}", value); }
 
@@ -62,24 +61,26 @@ void add_regression_plots(Report& report, const HeadResult& result) {
   }
 }
 
-std::string verdict(const HeadResult& result, size_t i) {
-  const Head& head = result.head;
-  const auto outputs = std::span(result.outcomes.outputs).subspan(i * head.width(), head.width());
-  const auto truths = std::span(result.outcomes.truths).subspan(i * head.labels.size(), head.labels.size());
-  if (head.type == Head::Type::classes) {
-    const size_t guess = most_likely(outputs);
-    return fmt::format("{}, predicted {} ({:.0f}%)\n", head.classes[static_cast<size_t>(truths[0])],
-                       head.classes[guess], 100 * outputs[guess]);
-  }
-  std::string text;
-  for (size_t label = 0; label < truths.size(); ++label) {
-    if (!std::isnan(truths[label]))
-      text += fmt::format("{} {:.3g}, predicted {:.3f}\n", head.labels[label], truths[label], outputs[label]);
-  }
-  return text;
+void add_class_ious(Report& report, const HeadResult& result) {
+  const std::vector<std::string>& classes = result.head.classes;
+  const std::vector<double> ious = class_ious(result.score.confusion, classes.size());
+  for (size_t k = 0; k < classes.size(); ++k)
+    report.swatch(class_colour(static_cast<int>(k)), classes[k],
+                  std::isnan(ious[k]) ? "absent" : fmt::format("{:.3f}", ious[k]));
 }
 
-void add_head(Report& report, const HeadResult& result, const CachedDataset& data, Subset subset) {
+// Counts of pixels are too long for a cell.
+ConfusionMatrix in_percent(ConfusionMatrix matrix) {
+  matrix.title += ", in percent of each class's pixels";
+  for (auto row = matrix.counts.begin(); row != matrix.counts.end(); row += std::ssize(matrix.classes)) {
+    const std::span counts(row, matrix.classes.size());
+    const int64_t total = std::max<int64_t>(std::reduce(counts.begin(), counts.end()), 1);
+    for (int64_t& count : counts) count = (100 * count + total / 2) / total;
+  }
+  return matrix;
+}
+
+void add_scores(Report& report, const HeadResult& result) {
   const Head& head = result.head;
   const Score& score = result.score;
   report.heading(fmt::format("{}: {} samples", head.name, result.outcomes.samples.size()));
@@ -87,32 +88,24 @@ void add_head(Report& report, const HeadResult& result, const CachedDataset& dat
     report.highlight(score.metrics[i].name, figure(score.metrics[i].value),
                      "constant guess " + figure(score.baseline[i].value));
   }
-  if (!score.beats_baseline()) report.paragraph("This is no better than a constant guess.");
+  if (!score.beats_baseline(head)) report.paragraph("This is no better than a constant guess.");
   if (head.type == Head::Type::regression) {
     add_regression_plots(report, result);
-  } else {
+  } else if (head.type == Head::Type::segmentation) {
+    report.plot(in_percent({head.name, head.classes, score.confusion}));
+    report.paragraph("Each class's colour and IoU:");
+    add_class_ious(report, result);
+  } else if (head.type != Head::Type::pose) {
     report.plot(ConfusionMatrix{head.name,
                                 head.type == Head::Type::binary ? std::vector<std::string>{"0", "1"} : head.classes,
                                 score.confusion});
-  }
-
-  std::vector<size_t> order(score.sample_losses.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](size_t i) { return score.sample_losses[i]; });
-  order.resize(std::min(order.size(), worst_shown));
-  report.paragraph("The worst samples, as the network sees them:");
-  for (const size_t i : order) {
-    const size_t sample = result.outcomes.samples[i];
-    const fs::path& file = data.dataset().sample(subset, sample).image;
-    report.picture(data.image(subset, sample),
-                   verdict(result, i) + (file.parent_path().filename() / file.filename()).string());
   }
 }
 
 }  // namespace
 
 std::string run_report(const Experiment& experiment, const Model& model, const CachedDataset& data,
-                       const History& history, size_t kept_epoch, const Evaluation& evaluation) {
+                       const History& history, size_t kept_epoch, const Evaluation& evaluation, Predictor& predictor) {
   const Dataset& dataset = data.dataset();
   Report report("Training report: " + experiment.config.section("model").require<std::string>("type"));
   report.paragraph(fmt::format(
@@ -122,7 +115,10 @@ std::string run_report(const Experiment& experiment, const Model& model, const C
       evaluation.subset == Subset::validation ? fmt::format("{} samples that were held out", dataset.validation.size())
                                               : "those same samples, as none were held out"));
   add_curves(report, history, evaluation);
-  for (const HeadResult& result : evaluation.heads) add_head(report, result, data, evaluation.subset);
+  for (const HeadResult& result : evaluation.heads) {
+    add_scores(report, result);
+    add_gallery(report, result, data, evaluation.subset, predictor);
+  }
   if (!dataset.skipped.empty()) {
     report.heading("Images left out");
     std::vector<std::vector<std::string>> rows;

@@ -68,6 +68,16 @@ LabelSpec::Kind kind_of(const Head& head, const std::string& label) {
   }
 }
 
+// Relative to the commonest class. Only their ratios matter, since the loss is divided by their sum.
+std::vector<double> balancing_weights(const std::vector<int64_t>& class_pixels, double power) {
+  const auto most = static_cast<double>(std::ranges::max(class_pixels));
+  std::vector<double> weights(class_pixels.size());
+  std::ranges::transform(class_pixels, weights.begin(), [&](int64_t pixels) {
+    return pixels > 0 ? std::pow(most / static_cast<double>(pixels), power) : 0;
+  });
+  return weights;
+}
+
 // The mean over a batch's labelled pixels, as PyTorch weighs it, and half of that for an auxiliary output.
 Tensor mask_loss(Graph graph, const Head& head, const std::vector<double>& class_weights) {
   constexpr double auxiliary_weight = 0.5;
@@ -146,13 +156,15 @@ std::vector<std::string> Task::adopt(const Dataset& dataset, int epochs) {
     if ((head.trained || has_no_width) && lacking != mine.end())
       throw InputError("no training sample has the label '{}', which the head '{}' needs", lacking->label.name,
                        head.name);
-    if (head.type == Head::Type::classes && head.classes.size() < 2) {
+    if (head.has_classes() && head.classes.size() < 2) {
       throw InputError("the head '{}' needs at least two classes, and the data has {}", head.name, head.classes.size());
     }
     for (const std::string& name : head.classes) {
       if (parse_json(json_text(name)) != name)
         throw InputError("the class {} is not UTF-8; rename it", json_text(name));
     }
+    HeadLoss& loss = losses[&head - heads.data()];
+    if (loss.balance > 0) loss.class_weights = balancing_weights(mine[0].class_counts, loss.balance);
     if (!head.trained)
       notes.push_back("the data has no labels for '" + head.name +
                       "': that head stays untrained, and the model will not report it");

@@ -38,12 +38,12 @@ class Trainer {
         observer_(observer),
         model_(starting_model(experiment, data)),
         loader_(data, experiment.data, {options_.batch, static_cast<uint64_t>(options_.seed), hardware.threads}),
-        step_(model_, experiment.task, options_, hardware),
         predictor_(evaluation_predictor(model_, hardware)) {}
 
   TrainingResult run() {
     start();
     while (!finished()) {
+      enter_stage();
       if (!train_epoch()) return {history_};
       finish_epoch();
     }
@@ -51,7 +51,9 @@ class Trainer {
   }
 
  private:
-  Progress progress() const { return {history_.step, loader_.steps_per_epoch(), options_.epochs}; }
+  Progress progress() const {
+    return {history_.step, loader_.steps_per_epoch(), options_.epochs, stage_.start, options_.epochs - stage_.end};
+  }
   bool validates() const { return !data_.dataset().validation.empty(); }
 
   void start() {
@@ -60,7 +62,10 @@ class Trainer {
       resume();
     } else if (!options_.init.empty()) {
       initialise_from(options_.init);
+    } else {
+      experiment_.expect_pretrained_weights();
     }
+    if (!finished()) enter_stage();
     folder_.begin(experiment_.config);
   }
 
@@ -82,10 +87,30 @@ class Trainer {
   void initialise_from(const fs::path& file) {
     const Model source = load_model(file);
     const std::vector<std::string> fresh = at_place(file.string(), [&] { return copy_weights(source, model_); });
+    at_place(file.string(), [&] { refuse_frozen_noise(model_.graph, options_.stages.front(), fresh); });
     observer_.on_note("starting from " + file.string() +
                       (fresh.empty() ? "" : ", which has no match for " + join(fresh)));
     if (source.preprocessing != model_.preprocessing)
       observer_.on_note("those weights were trained on another input: " + source.preprocessing);
+  }
+
+  // Makes the training step of the stage that the next epoch belongs to, unless it is made already.
+  void enter_stage() {
+    if (step_ && std::ssize(history_.epochs) < stage_.end) return;
+    size_t entered = 0;
+    for (stage_ = {}; stage_.end <= std::ssize(history_.epochs); ++entered)
+      stage_ = {stage_.end, stage_.end + options_.stages[entered].epochs};
+    const Stage& stage = options_.stages[entered - 1];
+    Store& store = *model_.graph.store();
+    store.synchronise();
+    step_.reset();
+    step_ = std::make_unique<TrainingStep>(model_, experiment_.task, options_.during(stage), hardware_);
+    if (progress().in_stage().step == 0) Optimiser::forget(store);
+    if (options_.stages.size() > 1) {
+      observer_.on_note(fmt::format("stage {} of {}: epochs {} to {}, with {} frozen", entered, options_.stages.size(),
+                                    stage_.start + 1, stage_.end,
+                                    stage.frozen.empty() ? "nothing" : join(stage.frozen)));
+    }
   }
 
   // These follow from the last checkpoint, so they come after it, and resuming writes them again.
@@ -97,8 +122,11 @@ class Trainer {
 
   bool finished() const {
     const auto done = std::ssize(history_.epochs);
-    const bool stalled = options_.patience > 0 && done > 0 &&
-                         done - 1 - static_cast<int64_t>(history_.best_epoch()) >= options_.patience;
+    // Only the last stage runs out of patience, and it starts with all of it.
+    const int64_t last_stage_start = options_.epochs - options_.stages.back().epochs;
+    const bool stalled =
+        options_.patience > 0 && done > 0 &&
+        done - std::max(static_cast<int64_t>(history_.best_epoch()) + 1, last_stage_start) >= options_.patience;
     return done >= options_.epochs || stalled;
   }
 
@@ -109,10 +137,10 @@ class Trainer {
     bool stopped = false;
     while (progress().epoch() == epoch && !(stopped = observer_.should_stop())) {
       if (Clock::now() - last_save_ > save_interval) save();
-      loader_.fill(epoch, history_.step % loader_.steps_per_epoch(), step_.images(), step_.labels());
-      step_.send(progress());
+      loader_.fill(epoch, history_.step % loader_.steps_per_epoch(), step_->images(), step_->labels(), step_->masks());
+      step_->send(progress());
       collect_loss();
-      step_.run();
+      step_->run();
       loss_pending_ = true;
       ++history_.step;
       samples_ += options_.batch;
@@ -127,7 +155,7 @@ class Trainer {
   // A step's loss is read a step late, so that a GPU is never left waiting for its next batch.
   void collect_loss() {
     if (!std::exchange(loss_pending_, false)) return;
-    const float loss = step_.loss();
+    const float loss = step_->loss();
     if (!std::isfinite(loss)) diverged("the loss");
     history_.loss_sum += loss;
   }
@@ -161,10 +189,11 @@ class Trainer {
     --last_step.step;
     EpochRecord record{options_.optimiser.rate(last_step),
                        std::exchange(history_.loss_sum, 0) / static_cast<double>(loader_.steps_per_epoch()),
-                       std::nan("")};
+                       std::nan(""), std::nan("")};
     if (validates()) {
       const Evaluation evaluation = evaluate_model(predictor_, data_, Subset::validation, hardware_.threads);
       record.validation_loss = evaluation.loss(experiment_.task);
+      record.validation_cost = evaluation.cost(experiment_.task);
       if (!std::isfinite(record.validation_loss)) diverged("the validation loss");
       for (const HeadResult& result : evaluation.heads) {
         for (const Metric& metric : result.score.metrics)
@@ -180,17 +209,18 @@ class Trainer {
 
   TrainingResult publish() {
     if (std::ssize(history_.epochs) < options_.epochs) {
-      observer_.on_note(fmt::format("stopping early: no better validation loss in {} epochs", options_.patience));
+      observer_.on_note(fmt::format("stopping early: no better validation score in {} epochs", options_.patience));
     }
     TrainingResult result{.history = history_,
                           .kept_epoch = options_.keep_best ? history_.best_epoch() : history_.epochs.size() - 1};
     if (samples_ > 0)
       result.samples_per_second = static_cast<double>(samples_) / std::chrono::duration<double>(training_time_).count();
     copy_weights(load_model(options_.keep_best ? folder_.best_checkpoint() : folder_.last_checkpoint()), model_);
-    write_file(folder_.model_file(), encode_model(model_));
+    write_file(folder_.model_file(), encode_model(without_auxiliary_outputs(model_)));
     const Evaluation& evaluation = result.evaluation.emplace(
         evaluate_model(predictor_, data_, validates() ? Subset::validation : Subset::train, hardware_.threads));
-    write_file(folder_.report_file(), run_report(experiment_, model_, data_, history_, result.kept_epoch, evaluation));
+    write_file(folder_.report_file(),
+               run_report(experiment_, model_, data_, history_, result.kept_epoch, evaluation, predictor_));
     return result;
   }
 
@@ -202,7 +232,10 @@ class Trainer {
   TrainingObserver& observer_;
   Model model_;
   Loader loader_;
-  TrainingStep step_;
+  struct {
+    int64_t start = 0, end = 0;
+  } stage_;  // its epochs
+  std::unique_ptr<TrainingStep> step_;
   Predictor predictor_;
   History history_;
   bool loss_pending_ = false;

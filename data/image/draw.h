@@ -11,6 +11,8 @@ namespace tercel {
 
 using Rgb = std::array<uint8_t, 3>;
 
+inline constexpr Rgb prediction_colour{255, 220, 0};
+
 // [left, right) by [top, bottom).
 void fill_box(Image& image, int left, int top, int right, int bottom, Rgb colour);
 void fill_disc(Image& image, float x, float y, float radius, Rgb colour);

@@ -53,6 +53,11 @@ void Report::highlight(std::string_view name, std::string_view value, std::strin
       fmt::format("<div>{}<b>{}</b>{}</div>\n", escape_html(name), escape_html(value), escape_html(note)));
 }
 
+void Report::swatch(Rgb colour, std::string_view name, std::string_view value) {
+  add("swatches", fmt::format(R"html(<span><i style="background:rgb({} {} {})"></i>{} <b>{}</b></span>)html", colour[0],
+                              colour[1], colour[2], escape_html(name), escape_html(value)));
+}
+
 void Report::table(const std::vector<std::string>& header, const Rows& rows) {
   std::vector<bool> numeric;
   const auto row_html = [&](const std::vector<std::string>& cells, std::string_view tag) {

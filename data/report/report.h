@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "data/image/image.h"
+#include "data/image/draw.h"
 #include "data/report/plots.h"
 
 namespace tercel {
@@ -19,6 +19,8 @@ class Report {
   void paragraph(std::string_view text);
   // A headline figure in large type, such as ("accuracy", "97.1%", "constant guess 62%").
   void highlight(std::string_view name, std::string_view value, std::string_view note = "");
+  // An entry in a legend of colours.
+  void swatch(Rgb colour, std::string_view name, std::string_view value);
   // `header` may be empty. Columns of numbers are aligned right.
   void table(const std::vector<std::string>& header, const std::vector<std::vector<std::string>>& rows);
   void plot(const LinePlot& plot);

@@ -66,6 +66,9 @@ svg text.y { text-anchor: end; }
 .dense { border-spacing: 1px; font-size: 10px; line-height: 1.2; }
 .dense td[class] { width: 14px; height: 14px; border-radius: 2px; }
 
+.swatches { display: flex; flex-wrap: wrap; gap: 6px 22px; margin: 14px 0; font-size: 14px; }
+.swatches i { display: inline-block; width: 14px; height: 14px; margin: 0 6px -2px 0; border-radius: 3px; }
+
 .gallery { grid-template-columns: repeat(auto-fill, minmax(180px, 1fr)); }
 .gallery figure { overflow: hidden; }
 .gallery img { display: block; width: 100%; }

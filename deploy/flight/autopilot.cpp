@@ -1,12 +1,16 @@
 #include "deploy/flight/autopilot.h"
 
 #include <cmath>
+#include <utility>
 
 #include "core/base/error.h"
 #include "core/base/text.h"
 
 namespace tercel {
 namespace {
+
+// Training never showed a sequence model a window with a gap in it, so after one it starts anew.
+constexpr double longest_gap_seconds = 0.5;
 
 std::string described(const std::string& label, Head::Type type) {
   return label + " (" + Head::type_names()[static_cast<size_t>(type)] + ")";
@@ -15,13 +19,15 @@ std::string described(const std::string& label, Head::Type type) {
 std::pair<size_t, size_t> find_source(const Need& need, const std::vector<Head>& heads) {
   std::vector<std::string> offered;
   for (size_t head = 0; head < heads.size(); ++head) {
-    for (size_t column = 0; column < heads[head].labels.size(); ++column) {
-      if (heads[head].labels[column] == need.label && heads[head].type == need.type) return {head, column};
-      offered.push_back(described(heads[head].labels[column], heads[head].type));
+    if (heads[head].is_map()) continue;
+    const std::vector<std::string>& columns = heads[head].columns();
+    for (size_t column = 0; column < columns.size(); ++column) {
+      if (columns[column] == need.label && heads[head].type == need.type) return {head, column};
+      offered.push_back(described(columns[column], heads[head].type));
     }
   }
   throw InputError("the mission's policy needs the output {}, and the model has {}", described(need.label, need.type),
-                   join(offered));
+                   offered.empty() ? "only maps" : join(offered));
 }
 
 }  // namespace
@@ -38,6 +44,7 @@ Decision Autopilot::decide(const ImageView& frame, double frame_time, const Tele
   Decision decision{.frame_time = frame_time};
   try {
     if (predictor_) {
+      if (frame_time - std::exchange(last_frame_time_, frame_time) > longest_gap_seconds) predictor_->reset();
       predictor_->predict(frame);
       for (size_t i = 0; i < sources_.size(); ++i)
         outputs_[i] = predictor_->output(sources_[i].first)[sources_[i].second];

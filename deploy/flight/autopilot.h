@@ -28,6 +28,7 @@ class Autopilot {
   std::optional<Predictor> predictor_;
   std::vector<std::pair<size_t, size_t>> sources_;  // for each need, its head and its column
   std::vector<float> outputs_;
+  double last_frame_time_ = 0;
 };
 
 }  // namespace tercel

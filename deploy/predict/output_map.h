@@ -9,6 +9,7 @@ struct OutputMap {
   std::span<const float> values;
   int rows = 1, columns = 1, channels = 1;
 
+  size_t size() const { return static_cast<size_t>(rows) * columns * channels; }
   std::span<const float> at(int row, int column) const {
     return values.subspan((static_cast<size_t>(row) * columns + column) * channels, channels);
   }

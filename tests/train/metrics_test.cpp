@@ -13,11 +13,12 @@ void expect_metrics(const Metrics& metrics, const Metrics& expected) {
 }
 
 TEST(Metrics, Regression) {
-  const Score result = score({"a", Head::Type::regression, {"a"}}, {{0, 1, 2, 3}, {2, 3, 4, 7}, {1, 2, 3, 4}});
+  const Head head{"a", Head::Type::regression, {"a"}};
+  const Score result = score(head, {{0, 1, 2, 3}, {2, 3, 4, 7}, {1, 2, 3, 4}});
   // The errors are 1, 1, 1, 3, with variance 0.75; the labels' is 1.25.
   expect_metrics(result.metrics, {{"loss", 3}, {"rmse", std::sqrt(3)}, {"mae", 1.5}, {"eva", 0.4}});
   expect_metrics(result.baseline, {{"rmse", std::sqrt(1.25)}, {"eva", 0}});
-  EXPECT_FALSE(result.beats_baseline());
+  EXPECT_FALSE(result.beats_baseline(head));
 }
 
 TEST(Metrics, SeveralFlagsArePooledAndMissingOnesSkipped) {
@@ -35,7 +36,7 @@ TEST(Metrics, ClassesAreAveragedOverThoseThatOccur) {
   expect_metrics(result.metrics,
                  {{"accuracy", 0.75}, {"f1", (0.8 + 2.0 / 3) / 2}, {"precision", 0.75}, {"recall", 5.0 / 6}});
   expect_metrics(result.baseline, {{"accuracy", 0.75}, {"recall", 0.5}});
-  EXPECT_FALSE(result.beats_baseline());
+  EXPECT_FALSE(result.beats_baseline(head));
   EXPECT_NEAR(result.sample_losses[2], -std::log(0.3), 1e-6);
 }
 

@@ -12,8 +12,7 @@ namespace {
 
 Json label_json(const LabelSummary& summary) {
   Json json{{"count", summary.count}};
-  if (summary.label.kind != LabelSpec::Kind::category)
-    json.update({{"min", summary.min}, {"max", summary.max}, {"mean", summary.mean}});
+  if (summary.label.classes.empty()) json.update({{"min", summary.min}, {"max", summary.max}, {"mean", summary.mean}});
   for (size_t k = 0; k < summary.class_counts.size(); ++k) {
     json["classes"][summary.label.classes.empty() ? std::to_string(k) : summary.label.classes[k]] =
         summary.class_counts[k];
@@ -50,9 +49,13 @@ void check(const ConfigArguments& config, const Common& common) {
   const Model model = experiment.build_model();
   result["params"] = count_parameters(model.graph);
   result["macs"] = count_multiply_adds(model.graph);
-  Schedules schedules;
-  lower(bind_shapes(training_graph(model, experiment.task, experiment.train, schedules), experiment.train.batch),
-        Mode::training);
+  for (const Stage& stage : experiment.train.stages) {
+    Schedules schedules;
+    const Graph step = training_graph(model, experiment.task, experiment.train.during(stage), schedules);
+    lower(bind_shapes(step, experiment.train.batch), Mode::training);
+  }
+  if (experiment.train.init.empty() && !experiment.train.stages.front().frozen.empty())
+    note("this config freezes weights, so training needs a pretrained model with --init, or --from-scratch");
   if (common.json) return print_json(result);
 
   print(fmt::format("The config is sound: {} parameters, {:.1f} million multiply-adds a frame.\n",

@@ -44,9 +44,10 @@ void evaluate_on_data(const Options& options, const Common& common) {
     throw InputError("{}: its '{}' part has no sample with a label that the model predicts", options.data.front(),
                      split);
   if (!options.out.empty()) {
-    std::vector<fs::path> images(count);
-    for (size_t i = 0; i < count; ++i) images[i] = data.dataset().sample(evaluation.subset, i).image;
-    write_predictions(options.out, evaluation.predictions, images);
+    std::vector<Picture> pictures;
+    for (const Sample& sample : data.dataset().validation)
+      pictures.push_back({sample.name(), sample.width, sample.height});
+    write_predictions(options.out, evaluation.predictions, pictures);
   }
   warn_of_poor_scores(evaluation);
   if (common.json) {

@@ -89,6 +89,7 @@ CachedDataset decode_images(Dataset dataset, const Preprocessing& preprocessing,
   CachedDataset data(std::move(dataset), preprocessing, options);
   for (const Skipped& skipped : data.dataset().skipped)
     note(fmt::format("left out {}: {}", skipped.file.string(), skipped.reason));
+  for (const std::string& text : data.dataset().notes) note(text);
   return data;
 }
 

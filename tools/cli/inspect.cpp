@@ -1,8 +1,10 @@
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "core/base/text.h"
 #include "core/ops/window.h"
 #include "core/passes/passes.h"
+#include "deploy/predict/feature_maps.h"
 #include "tools/cli/console.h"
 #include "tools/cli/inputs.h"
 
@@ -18,14 +20,16 @@ struct Options {
 Json layers_json(const Graph& stored) {
   const Graph graph = bind_shapes(stored, 1);
   Json layers = Json::array();
+  std::set<std::string> seen;
   for (const Tensor tensor : graph.tensors()) {
-    const bool weighted = tensor.is("conv") || tensor.is("batch_norm");
-    if (!weighted && !tensor.is("max_pool")) continue;
-    const std::string name = weighted && tensor.input(1).is_variable() ? tensor.input(1).name() : "";
-    const std::string layer = name.substr(0, name.rfind('.'));
+    if (!tensor.is("conv") && !tensor.is("batch_norm") && !tensor.is("max_pool") && !tensor.is("average_pool"))
+      continue;
+    const std::string layer = layer_name(tensor);
+    // A layer that is used again, as a recurrent one is, has its parameters listed once.
+    const bool listed = !seen.insert(layer).second;
     int64_t parameters = 0;
     for (const Tensor parameter : graph.parameters())
-      parameters += parameter.name().starts_with(layer + ".") ? parameter.size() : 0;
+      parameters += !listed && layer == parameter.name().substr(0, parameter.name().rfind('.')) ? parameter.size() : 0;
     layers.push_back({{"name", layer},
                       {"op", tensor.op().name},
                       {"shape", Shape(tensor.shape().begin() + 1, tensor.shape().end())},

@@ -1,9 +1,7 @@
-
 #include <nlohmann/json.hpp>
 
 #include "tools/cli/console.h"
 #include "tools/cli/inputs.h"
-
 #include "tools/cli/results.h"
 #include "tools/cli/training.h"
 
@@ -14,6 +12,7 @@ struct Options {
   ConfigArguments config;
   std::string out, init;
   bool resume = false;
+  bool from_scratch = false;
 };
 
 fs::path run_path(const Options& options) {
@@ -29,6 +28,7 @@ fs::path run_path(const Options& options) {
 void train_model(const Options& options, const Common& common) {
   Config config = options.config.load();
   if (!options.init.empty()) config.section("train").put("init", fs::absolute(options.init).string());
+  if (options.from_scratch) config.section("train").put("from_scratch", true);
   const Experiment experiment = Experiment::read(config);
 
   const RunFolder folder(run_path(options), experiment.config, options.resume);
@@ -65,6 +65,8 @@ Action train_verb(Arguments& arguments) {
   options->config.declare_data(arguments);
   arguments.option("--out", options->out, "The run folder; a new one under runs/ by default");
   arguments.option("--init", options->init, "Start from the weights of this model that fit");
+  arguments.flag("--from-scratch", options->from_scratch,
+                 "With no pretrained model: freeze nothing, and train in one stage");
   options->config.declare_settings(arguments);
   arguments.flag("--resume", options->resume, "Continue the run from its last checkpoint");
   arguments.device();

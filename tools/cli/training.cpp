@@ -13,6 +13,8 @@ namespace {
 
 class ConsoleObserver final : public TrainingObserver {
  public:
+  explicit ConsoleObserver(std::vector<Head> heads) : heads_(std::move(heads)) {}
+
   void on_note(const std::string& text) override { note(text); }
   void on_step(const Progress& done) override { bar_.update(done.step, done.total_steps()); }
   bool should_stop() override { return interrupted(); }
@@ -21,13 +23,14 @@ class ConsoleObserver final : public TrainingObserver {
     std::string line = fmt::format("epoch {}/{}: loss {:.4f}", done.epoch(), done.epochs, record.train_loss);
     if (!record.metrics.empty()) line += fmt::format("; validation loss {:.4f}", record.validation_loss);
     for (const Metric& metric : record.metrics) {
-      if (metric.name.ends_with(".rmse") || metric.name.ends_with(".accuracy"))
-        line += fmt::format(", {} {:.4f}", metric.name, metric.value);
+      const auto is_main = [&](const Head& head) { return metric.name == head.name + "." + main_metric(head); };
+      if (std::ranges::any_of(heads_, is_main)) line += fmt::format(", {} {:.4f}", metric.name, metric.value);
     }
     note(line);
   }
 
  private:
+  std::vector<Head> heads_;
   ProgressBar bar_{"training"};
 };
 
@@ -50,13 +53,14 @@ fs::path numbered_run(const std::string& name, bool resume) {
 
 FinishedRun train_with_progress(const Experiment& experiment, const RunFolder& folder, const Common& common) {
   const Hardware hardware{common.threads, common.device()};
+  experiment.expect_pretrained_weights();
   const CachedDataset data = load_data(experiment, common.threads);
   const Dataset& dataset = data.dataset();
   note(fmt::format("training in {} on {} samples, validating on {}", folder.path().string(), dataset.train.size(),
                    dataset.validation.size()));
 
   catch_interrupts();
-  ConsoleObserver observer;
+  ConsoleObserver observer(experiment.task.heads);
   const TrainingResult result = train(experiment, data, folder, hardware, observer);
   if (!result.evaluation) {
     throw Interrupted("stopped, and saved step {}; go on with: tercel train {} --resume", result.history.step,
