@@ -39,20 +39,29 @@ void emit_backward(Lowering& lowering, Tensor tensor) {
   const Place taps = step.read(tensor.input(1));
   const Place dx = step.write(tensor);
   const int workers = lowering.workers_for(tensor.input(0).size());
-  const PerWorker sources(step, workers, sizeof(int) * window.taps());
+  const WindowAxis &depth = window.depth, &height = window.height, &width = window.width;
+  const auto offset = [&](int z, int y, int x) { return ((z * height.in + y) * width.in + x) * window.in_channels; };
+  // Padding never wins, so a window may start in it.
+  std::vector<int32_t> starts(window.out_pixels()), tap_offsets(window.taps());
+  for (int i = 0; i < window.out_pixels(); ++i) {
+    starts[i] = offset(depth.source(i / width.out / height.out, 0), height.source(i / width.out % height.out, 0),
+                       width.source(i % width.out, 0));
+  }
+  for (int i = 0; i < window.taps(); ++i)
+    tap_offsets[i] = offset(i / width.size / height.size, i / width.size % height.size, i % width.size);
 
   lowering.define(step, workers, [=](Worker worker) {
-    const int64_t channels = window.in_channels;
-    int* source = sources.of<int>(worker.index);
+    const int64_t channels = window.in_channels, sample_size = window.in_pixels() * channels;
+    const int32_t* tap_offset = tap_offsets.data();
     const Range mine = worker.share(window.batch);
+    const float* gradients = dy.data() + mine.first * window.out_pixels() * channels;
+    const uint8_t* winners = taps.data<uint8_t>() + mine.first * window.out_pixels() * channels;
     for (int64_t sample = mine.first; sample < mine.last; ++sample) {
-      std::fill_n(dx.data() + sample * window.in_pixels() * channels, window.in_pixels() * channels, 0.0F);
-      for (int64_t pixel = sample * window.out_pixels(); pixel < (sample + 1) * window.out_pixels(); ++pixel) {
-        for (int tap = 0; tap < window.taps(); ++tap) source[tap] = window.source(static_cast<int>(pixel), tap);
-        const float* gradients = dy.data() + pixel * channels;
-        const uint8_t* winners = taps.data<uint8_t>() + pixel * channels;
-        float* to = dx.data();
-        for (int64_t c = 0; c < channels; ++c) to[source[winners[c]] * channels + c] += gradients[c];
+      float* to = dx.data() + sample * sample_size;
+      std::fill_n(to, sample_size, 0.0F);
+      for (const int64_t start : starts) {
+#pragma GCC unroll 4
+        for (int64_t c = 0; c < channels; ++c) to[start + c + tap_offset[*winners++]] += *gradients++;
       }
     }
   });

@@ -64,7 +64,9 @@ TERCEL_PORTABLE void finish_tile(const Product& product, const Pixel* pixels, in
     TERCEL_UNROLL
     for (int v = 0; v < vectors; ++v) store(spilled[r] + v * lanes, sums[r][v]);
   }
-  for (int r = 0; r < rows; ++r) __builtin_memcpy(output + pixels[r].output, spilled[r], room * sizeof(float));
+  for (int r = 0; r < rows; ++r) {
+    for (int c = 0; c < room; c += lanes) store(output + pixels[r].output + c, load(spilled[r] + c), room - c);
+  }
 }
 
 // `rows` pixels by `vectors` vectors of channels, starting at `channel`. The accumulators stay in registers only

@@ -48,6 +48,8 @@ __attribute__((noinline)) inline void store_part(float* to, Vec value, int count
 TERCEL_PORTABLE void store(float* to, Vec value, int room) {
   if (__builtin_expect(room >= lanes, 1)) {
     store(to, value);
+  } else if (lanes > 4 && room == 4) {
+    __builtin_memcpy(to, &value, 4 * sizeof(float));
   } else {
     store_part(to, value, room);
   }
