@@ -9,6 +9,7 @@
 #include "data/dataset/summary.h"
 #include "data/pose.h"
 #include "layers/losses.h"
+#include "train/mask_loss.h"
 #include "train/pose_loss.h"
 
 namespace tercel {
@@ -66,35 +67,6 @@ LabelSpec::Kind kind_of(const Head& head, const std::string& label) {
     case Head::Type::pose: return label == head.labels[0] ? object : pose;
     default: return number;
   }
-}
-
-// Relative to the commonest class. Only their ratios matter, since the loss is divided by their sum.
-std::vector<double> balancing_weights(const std::vector<int64_t>& class_pixels, double power) {
-  const auto most = static_cast<double>(std::ranges::max(class_pixels));
-  std::vector<double> weights(class_pixels.size());
-  std::ranges::transform(class_pixels, weights.begin(), [&](int64_t pixels) {
-    return pixels > 0 ? std::pow(most / static_cast<double>(pixels), power) : 0;
-  });
-  return weights;
-}
-
-// The mean over a batch's labelled pixels, as PyTorch weighs it, and half of that for an auxiliary output.
-Tensor mask_loss(Graph graph, const Head& head, const std::vector<double>& class_weights) {
-  constexpr double auxiliary_weight = 0.5;
-  const Tensor logits = graph.find_output(head.name);
-  const Tensor masks = graph.input(masks_input, {any_batch, logits.dim(1), logits.dim(2), 1});
-  Tensor weights = class_weights.empty() ? less(masks, static_cast<double>(head.width())) : Tensor();
-  for (size_t k = 0; k < class_weights.size(); ++k) {
-    const Tensor of_class = equal(masks, static_cast<double>(k)) * class_weights[k];
-    weights = weights ? weights + of_class : of_class;
-  }
-  Tensor losses = softmax_cross_entropy(logits, masks);
-  for (const auto& [name, extra] : graph.outputs()) {
-    if (name != head.name + ".auxiliary") continue;
-    const Tensor resized = extra.shape() == logits.shape() ? extra : resize_like(extra, masks);
-    losses = losses + softmax_cross_entropy(resized, masks) * auxiliary_weight;
-  }
-  return sum(losses * weights) / maximum(sum(weights), 1e-6);
 }
 
 // The losses are computed from the values before the sigmoid or softmax, where they cannot overflow.
@@ -214,7 +186,7 @@ Tensor Task::add_loss(Graph graph, int batch, Schedules& schedules) const {
     if (!head.trained) continue;
     Tensor loss;
     if (head.type == Head::Type::segmentation) {
-      loss = mask_loss(graph, head, options.class_weights);
+      loss = mask_loss(graph, head, masks_input, options.class_weights);
     } else {
       const Tensor labels = slice(all_labels, 1, first, column);
       const Tensor each = label_losses(head, graph.find_output(head.name), labels);

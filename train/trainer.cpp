@@ -101,10 +101,12 @@ class Trainer {
     for (stage_ = {}; stage_.end <= std::ssize(history_.epochs); ++entered)
       stage_ = {stage_.end, stage_.end + options_.stages[entered].epochs};
     const Stage& stage = options_.stages[entered - 1];
+    const TrainOptions options = options_.during(stage);
+    stage_.rate = options.optimiser.rate;
     Store& store = *model_.graph.store();
     store.synchronise();
     step_.reset();
-    step_ = std::make_unique<TrainingStep>(model_, experiment_.task, options_.during(stage), hardware_);
+    step_ = std::make_unique<TrainingStep>(model_, experiment_.task, options, hardware_);
     if (progress().in_stage().step == 0) Optimiser::forget(store);
     if (options_.stages.size() > 1) {
       observer_.on_note(fmt::format("stage {} of {}: epochs {} to {}, with {} frozen", entered, options_.stages.size(),
@@ -187,7 +189,7 @@ class Trainer {
     check_variables();
     Progress last_step = progress();
     --last_step.step;
-    EpochRecord record{options_.optimiser.rate(last_step),
+    EpochRecord record{stage_.rate(last_step),
                        std::exchange(history_.loss_sum, 0) / static_cast<double>(loader_.steps_per_epoch()),
                        std::nan(""), std::nan("")};
     if (validates()) {
@@ -233,8 +235,9 @@ class Trainer {
   Model model_;
   Loader loader_;
   struct {
-    int64_t start = 0, end = 0;
-  } stage_;  // its epochs
+    int64_t start = 0, end = 0;  // in epochs
+    LearningRate rate;
+  } stage_;
   std::unique_ptr<TrainingStep> step_;
   Predictor predictor_;
   History history_;

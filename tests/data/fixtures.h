@@ -25,6 +25,10 @@ Image painted(int width, int height, int channels, const Level& level) {
   return image;
 }
 
+inline Image row_of(const std::vector<int>& levels) {
+  return painted(static_cast<int>(levels.size()), 1, 1, [&](int x, int, int) { return levels[x]; });
+}
+
 inline Image noise(int width, int height, int channels, uint64_t seed = 1) {
   Random random(seed);
   return painted(width, height, channels, [&](int, int, int) { return random.integer(0, 255); });

@@ -125,5 +125,19 @@ TEST(Preprocess, RefusesWrongSettingsAndBuffers) {
   EXPECT_THAT([&] { run({2, 2}, {frame.at(0, 0), 4, 4, 4}); }, RefusedWith("stride"));
 }
 
+TEST(Preprocess, RadonIsTheLastStep) {
+  const Image frame = painted(60, 40, 3, [](int, int, int) { return 200; });
+  const auto middle = [&](const std::string& radon) {
+    const std::string text = R"({"size": [32, 32], "color": "grey", "radon": ")" + radon + "\"}";
+    std::vector<uint8_t> out(1024);
+    Preprocessor(Preprocessing::read(Config::parse(text, "a.json"))).run(frame, out);
+    return out[16 * 32 + 16];
+  };
+  EXPECT_NEAR(middle("plain"), 200, 10);
+  EXPECT_NEAR(middle("wrapped"), 200 - 256 + 128, 10);
+  EXPECT_THAT([] { Preprocessing::read(Config::parse(R"({"size": [32, 32], "radon": "plain"})", "a.json")); },
+              RefusedWith("radon", "grey, square"));
+}
+
 }  // namespace
 }  // namespace tercel

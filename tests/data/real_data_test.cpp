@@ -50,5 +50,22 @@ TEST_F(RealData, JetbotsEmptyFilesAreNamed) {
   EXPECT_THAT(summarise_labels(data.dataset(), Subset::validation)[0].class_counts, Each(testing::Gt(10)));
 }
 
+TEST_F(RealData, CamvidAndVocHaveTheirClassesAndSplits) {
+  for (const auto& [name, classes, validation] : {std::tuple{"camvid", 11, 101}, {"voc", 21, 109}}) {
+    const CachedDataset data(read_dataset({real_data(name)}, {{"mask", LabelSpec::Kind::mask}}), {64, 64},
+                             {.threads = 2});
+    EXPECT_EQ(data.dataset().validation.size(), validation);
+    EXPECT_THAT(summarise_labels(data.dataset())[0].class_counts,
+                testing::AllOf(testing::SizeIs(classes), Each(testing::Gt(0))));
+  }
+}
+
+TEST_F(RealData, CifarHasTenClassesOnBothSides) {
+  const Dataset dataset = read_dataset({real_data("cifar10")}, {class_label});
+  EXPECT_EQ(dataset.train.size(), 5000);
+  EXPECT_THAT(summarise_labels(dataset, Subset::validation)[0].class_counts,
+              testing::AllOf(testing::SizeIs(10), Each(testing::Gt(50))));
+}
+
 }  // namespace
 }  // namespace tercel

@@ -1,4 +1,4 @@
-tercel_tests(tools SOURCES cli_test.cpp USES tercel_image)
+tercel_tests(tools SOURCES cli_test.cpp tasks_test.cpp USES tercel_image)
 target_compile_definitions(tools_tests PRIVATE TERCEL_PROGRAM="$<TARGET_FILE:tercel>")
 add_dependencies(tools_tests tercel)
 

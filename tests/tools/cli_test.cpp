@@ -1,15 +1,11 @@
-#include <nlohmann/json.hpp>
-
-#include "core/base/json.h"
 #include "core/io/safetensors.h"
 #include "tests/support/stripes.h"
-#include "tests/tools/process.h"
+#include "tests/tools/command_line.h"
 
 namespace tercel {
 namespace {
 
 using testing::HasSubstr;
-using Words = std::vector<std::string>;
 
 Words training(const std::string& run, const Words& more = {}) {
   Words words{"train", "stripes.json", "--out", run, "--threads", "2", "--device", "cpu"};
@@ -17,35 +13,12 @@ Words training(const std::string& run, const Words& more = {}) {
   return words;
 }
 
-class Cli : public testing::Test {
+class Cli : public CommandLine {
  protected:
   Cli() {
     write_stripes(folder / "data", 100);
     write_file(folder / "stripes.json", stripes_config);
   }
-
-  Outcome run(const Words& words) const { return Process(folder.path(), words).wait(); }
-
-  Json json(Words words) const {
-    words.emplace_back("--json");
-    const Outcome outcome = run(words);
-    EXPECT_EQ(outcome.status, 0) << outcome.errors;
-    return parse_json(outcome.out);
-  }
-
-  // Its last line is the one message, and no other line is an error.
-  static void expect_failure(const Outcome& outcome, int status, const Words& parts) {
-    EXPECT_EQ(outcome.status, status) << outcome.errors;
-    const std::string message = outcome.errors.substr(std::min(outcome.errors.find("tercel: "), outcome.errors.size()));
-    EXPECT_EQ(std::ranges::count(message, '\n'), 1) << outcome.errors;
-    for (const std::string& part : parts) EXPECT_THAT(message, HasSubstr(part));
-  }
-
-  bool same_file(const std::string& a, const std::string& b) const {
-    return read_file(folder / a) == read_file(folder / b);
-  }
-
-  TempFolder folder;
 };
 
 TEST_F(Cli, TheExportedFileAlonePredictsWhatEvaluationDid) {

@@ -32,6 +32,13 @@ class Trainer : public testing::Test {
 
   std::string file(const std::string& name) const { return read_file(folder / name); }
 
+  // The first stage trains only the last block and the heads, on top of a run called "pretrained".
+  Settings staged() const {
+    return {
+        "train.init=" + (folder / "pretrained").string(), "train.epochs=null",
+        R"(train.stages=[{"epochs": 2, "frozen": ["stem.*", "block[12].*"]}, {"epochs": 2, "learning_rate": 1e-3}])"};
+  }
+
   TempFolder folder;
 };
 
@@ -110,6 +117,84 @@ TEST_F(Trainer, StartsFromTheWeightsThatFit) {
         run("c", {"train.init=" + (folder / "a").string(), "model.width=0.5"});
       },
       RefusedWith("none of its weights"));
+}
+
+TEST_F(Trainer, FrozenPartsKeepTheirWeightsAndStatisticsUntilTheNextStage) {
+  run("pretrained");
+  const Model before = load_model(folder / "pretrained");
+  const auto expect_changed = [&](bool all) {
+    const Model now = load_model(folder / "a/checkpoints/last.tercel");
+    for (const auto& [name, array] : before.graph.store()->arrays()) {
+      const bool changed = array.bytes() != now.graph.store()->get(name).bytes();
+      EXPECT_EQ(changed, all || name.starts_with("block3") || name.starts_with("head")) << name;
+    }
+  };
+  run("a", staged(), 10);
+  expect_changed(false);
+  const History history = run("a", staged()).history;
+  expect_changed(true);
+  // Each stage has a cosine of its own, from its own peak.
+  EXPECT_NEAR(history.epochs[0].learning_rate, 5 * history.epochs[2].learning_rate, 1e-12);
+  EXPECT_LT(history.epochs[1].learning_rate, history.epochs[2].learning_rate);
+}
+
+TEST_F(Trainer, FrozenNormalisationRunsAsInInference) {
+  run("pretrained");
+  const Model model = load_model(folder / "pretrained");
+  const auto first_feature = [&](const Graph& graph, Mode mode) {
+    Program program = compile(graph, {.batch = 2, .mode = mode});
+    Random random(1);
+    for (uint8_t& pixel : program.input(image_input).as<uint8_t>()) pixel = random.integer(0, 255);
+    program.run();
+    return program.output("features").as()[0];
+  };
+  Graph graph = model.graph;
+  graph.output("features",
+               *std::ranges::find_if(graph.tensors(), [](Tensor tensor) { return tensor.is("batch_norm"); }));
+  const float expected = first_feature(graph, Mode::inference);
+  EXPECT_NEAR(first_feature(freeze(graph, {"block1.*"}), Mode::training), expected, 1e-5);
+  EXPECT_GT(std::abs(first_feature(graph, Mode::training) - expected), 1e-2);
+}
+
+TEST_F(Trainer, ResumesAcrossStagesToTheSameBytes) {
+  run("pretrained");
+  run("whole", staged());
+  // Within the first stage, at its end, again before the second has begun, and within that.
+  for (const int steps : {7, 3, 0, 2}) EXPECT_FALSE(run("broken", staged(), steps).evaluation);
+  run("broken", staged());
+  for (const std::string name : {"checkpoints/last.tercel", "metrics.csv"})
+    EXPECT_TRUE(file("whole/" + name) == file("broken/" + name)) << name;
+  const auto resume_with = [&](const std::string& change) {
+    Settings settings = staged();
+    settings.push_back(change);
+    return run("whole", settings).history.epochs.size();
+  };
+  EXPECT_THAT([&] { resume_with("train.stages.0.epochs=3"); }, RefusedWith("train.stages.0.epochs was 2"));
+  EXPECT_EQ(resume_with("train.stages.1.epochs=3"), 5);
+}
+
+TEST_F(Trainer, WillNotFreezeWeightsThatWereNeverTrained) {
+  EXPECT_THAT([&] { run("a", {"train.frozen=stem.*"}); },
+              RefusedWith("never trained", "stem.", "--init", "--from-scratch"));
+  EXPECT_THAT([&] { run("a", {"train.frozen=trunk.*"}); }, RefusedWith("'trunk.*' matches no", "block1.*"));
+  EXPECT_EQ(run("a", {"train.frozen=stem.*", "train.from_scratch=true"}).history.epochs.size(), 4);
+  EXPECT_THAT(
+      [&] {
+        run("b", {"train.init=" + (folder / "a").string(), "train.frozen=head.other.*",
+                  R"(task.heads={"name": "other", "type": "regression", "labels": "steering"})"});
+      },
+      RefusedWith("never trained", "head.other."));
+}
+
+TEST(Stages, ShareAGivenNumberOfEpochs) {
+  const auto epochs = [](int total) {
+    const std::string text = fmt::format(R"({{"epochs": {}, "stages": [{{"epochs": 10}}, {{"epochs": 30}}]}})", total);
+    std::vector<int> each;
+    for (const Stage& stage : TrainOptions::read(Config::parse(text, "a.json")).stages) each.push_back(stage.epochs);
+    return each;
+  };
+  EXPECT_THAT(epochs(8), testing::ElementsAre(2, 6));
+  EXPECT_THAT(epochs(1), testing::ElementsAre(1));
 }
 
 TEST_F(Trainer, AHeadWhoseClassesDifferStartsFresh) {
