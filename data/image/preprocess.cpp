@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "core/base/error.h"
+#include "data/image/radon.h"
 
 // Baseline x86-64 lacks the byte shuffles that these loops need. The arithmetic is integer, so both versions agree.
 #if defined(__x86_64__) && defined(__GLIBC__)
@@ -112,20 +114,43 @@ Preprocessing Preprocessing::read(const Config& input) {
     input.fail("crop", "expected [left, top, right, bottom] as fractions of the frame, such as [0, 0.4, 1, 0.85]");
   }
   const auto resize = static_cast<Resize>(input.choice("resize", {"area", "bilinear"}));
-  return {size[0], size[1], color, {crop[0], crop[1], crop[2], crop[3]}, resize};
+  const auto radon = static_cast<Tomography>(input.choice("radon", {"none", "plain", "wrapped"}));
+  if (radon != Tomography::none && (color != Color::grey || size[0] != size[1] || size[0] > Radon::longest_side))
+    input.fail("radon", fmt::format("needs a grey, square input of at most {} pixels a side", Radon::longest_side));
+  const int frames = input.get("frames", 1, {1, 256});
+  return {size[0], size[1], color, {crop[0], crop[1], crop[2], crop[3]}, resize, radon, frames};
+}
+
+Shape Preprocessing::shape() const {
+  Shape shape{any_batch, height, width, channels()};
+  if (frames > 1) shape.insert(shape.begin() + 1, frames);
+  return shape;
+}
+
+Region Preprocessing::region(int frame_width, int frame_height) const {
+  const auto kept = [](int length, double from, double to) {
+    const auto edge = [&](double fraction) { return static_cast<int>(std::lround(fraction * length)); };
+    const int start = std::clamp(edge(from), 0, length - 1);
+    return std::pair{start, std::clamp(edge(to), start + 1, length) - start};
+  };
+  const auto [left, across] = kept(frame_width, crop.left, crop.right);
+  const auto [top, down] = kept(frame_height, crop.top, crop.bottom);
+  return {left, top, across, down};
+}
+
+void apply_radon(const Preprocessing& settings, std::span<uint8_t> pixels) {
+  if (settings.radon == Preprocessing::Tomography::none) return;
+  thread_local std::map<int, Radon> by_side;
+  Radon& radon = by_side.try_emplace(settings.width, settings.width).first->second;
+  radon.run(pixels, settings.radon == Preprocessing::Tomography::wrapped);
 }
 
 Preprocessor::Preprocessor(const Preprocessing& settings) : settings_(settings) {
   check_image_size(settings.width, settings.height);
 }
 
-Preprocessor::Axis Preprocessor::plan_axis(int frame_length, double from, double to, int outputs,
-                                           Preprocessing::Resize resize) {
-  const auto edge = [&](double fraction) { return static_cast<int>(std::lround(fraction * frame_length)); };
-  Axis axis;
-  axis.start = std::clamp(edge(from), 0, frame_length - 1);
-  axis.length = std::clamp(edge(to), axis.start + 1, frame_length) - axis.start;
-
+Preprocessor::Axis Preprocessor::plan_axis(int start, int length, int outputs, Preprocessing::Resize resize) {
+  Axis axis{start, length};
   std::vector<Kernel> kernels;
   for (int i = 0; i < outputs; ++i) {
     kernels.push_back((resize == Preprocessing::Resize::area ? area_kernel : bilinear_kernel)(i, axis.length, outputs));
@@ -141,9 +166,9 @@ Preprocessor::Axis Preprocessor::plan_axis(int frame_length, double from, double
 }
 
 void Preprocessor::plan(const ImageView& frame) {
-  const Preprocessing::Crop& crop = settings_.crop;
-  across_ = plan_axis(frame.width, crop.left, crop.right, settings_.width, settings_.resize);
-  down_ = plan_axis(frame.height, crop.top, crop.bottom, settings_.height, settings_.resize);
+  const Region region = settings_.region(frame.width, frame.height);
+  across_ = plan_axis(region.left, region.width, settings_.width, settings_.resize);
+  down_ = plan_axis(region.top, region.height, settings_.height, settings_.resize);
   work_channels_ = std::min(frame.channels(), settings_.channels());
   sums_.resize(static_cast<size_t>(across_.length) * work_channels_);
   grey_row_numbers_.resize(work_channels_ < frame.channels() ? down_.taps : 0);
@@ -192,6 +217,7 @@ void Preprocessor::run(const ImageView& frame, std::span<uint8_t> out) {
     if (work_channels_ < settings_.channels()) spread_grey_to_rgb(row, settings_.width);
     if (work_channels_ == 3 && frame.format == PixelFormat::bgr) swap_red_and_blue(row, settings_.width);
   }
+  apply_radon(settings_, out);
 }
 
 }  // namespace tercel

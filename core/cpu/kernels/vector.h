@@ -48,6 +48,8 @@ __attribute__((noinline)) inline void store_part(float* to, Vec value, int count
 TERCEL_PORTABLE void store(float* to, Vec value, int room) {
   if (__builtin_expect(room >= lanes, 1)) {
     store(to, value);
+  } else if (lanes > 4 && room == 4) {
+    __builtin_memcpy(to, &value, 4 * sizeof(float));
   } else {
     store_part(to, value, room);
   }
@@ -93,6 +95,22 @@ TERCEL_PORTABLE void with_constant(int count, const Call& call) {
     if (count < most) return with_constant<most - 1>(count, call);
   }
   call(Constant<most>());
+}
+
+template <Activation activation>
+struct FixedActivation {
+  constexpr operator Activation() const { return activation; }
+};
+
+// Calls call(the activation, as a constant), so that no loop inside has to ask which it is.
+template <class Call>
+TERCEL_PORTABLE void with_activation(Activation activation, const Call& call) {
+  switch (activation) {
+    case Activation::relu: return call(FixedActivation<Activation::relu>());
+    case Activation::relu6: return call(FixedActivation<Activation::relu6>());
+    case Activation::hard_swish: return call(FixedActivation<Activation::hard_swish>());
+    default: return call(FixedActivation<Activation::none>());
+  }
 }
 
 }  // namespace tercel::cpu::TERCEL_ISA
