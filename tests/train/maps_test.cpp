@@ -86,8 +86,8 @@ TEST(PoseScore, TheLossKnowsWhichQuaternionsAreAlike) {
   Outcomes outcomes{.rows = 2, .columns = 4};
   for (const Quaternion& turn : {truth.orientation, Quaternion{-0.6, 0, -0.8, 0}, Quaternion{0, 0.8, 0, 0.6}})
     add_sample(outcomes, truth, 30, turn);
-  const auto near = [](std::vector<double> values) {
-    return testing::Pointwise(testing::DoubleNear(1e-5), std::move(values));
+  const auto near = [](const std::vector<double>& values) {
+    return testing::Pointwise(testing::DoubleNear(1e-5), values);
   };
   EXPECT_THAT(scored(outcomes, Symmetry::half_turn).sample_losses, near({0, 0, 0}));
   EXPECT_THAT(scored(outcomes, Symmetry::sign).sample_losses, near({0, 0, 2}));

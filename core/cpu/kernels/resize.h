@@ -28,14 +28,14 @@ TERCEL_PORTABLE Vec exp_of_negative(Vec x) {
   return series * Vec((n + 127) << 23);
 }
 
-// For finite x >= 1: its exponent, and the series of atanh for the rest.
+// For finite x >= 1: its exponent, and the series of atanh for the rest. NaN stays NaN.
 TERCEL_PORTABLE Vec log_of_large(Vec x) {
   constexpr int32_t root_of_half = 0x3f3504f3;
   const Ints exponent = (Ints(x) - root_of_half) >> 23;
   const Vec rest = Vec(Ints(x) - (exponent << 23));
   const Vec s = (rest - 1) / (rest + 1), q = s * s;
   const Vec series = 2 * s * (1 + q * (1 / 3.0F + q * (1 / 5.0F + q * (1 / 7.0F))));
-  return x == x ? __builtin_convertvector(exponent, Vec) * 0.693147181F + series : x;
+  return x > Vec{} ? __builtin_convertvector(exponent, Vec) * 0.693147181F + series : x;
 }
 
 // Lanes are pixels, so the number of classes wastes none.
