@@ -55,6 +55,28 @@ int samples_together(const Window& window) {
   return static_cast<int>(fit >= 4 ? std::max<int64_t>(fit / 6 * 6, 6) : fit);
 }
 
+// For weights that outweigh the activations, as a dense layer's do. Each worker writes its own channels' gradient in
+// place, a block that stays in cache at a time, so there is nothing to merge.
+void define_by_channel(Lowering& lowering, Step& step, int workers, Place x, Place dy, const PerWorker& scratch) {
+  const Matrix matrix(step.tensor);
+  const Place result = step.write(step.tensor);
+  const auto patches = std::make_shared<Patches>(matrix.window, false, 1, matrix.window.batch);
+  const int64_t together = std::max<int64_t>(block_bytes / 4 / matrix.depth() / 4 * 4, 16);
+  lowering.define(step, workers, [=, kernel = lowering.kernels.weight_grad](Worker worker) {
+    const Range mine = worker.share(matrix.channels());
+    for (int64_t first = mine.first; first < mine.last; first += together) {
+      const int64_t channels = std::min(together, mine.last - first);
+      float* gradient = result.data() + first * matrix.depth();
+      std::fill_n(gradient, channels * matrix.depth(), 0.0F);
+      patches->for_each_block({0, patches->units()}, [&](int64_t input, int64_t output, const Patches::Block& block) {
+        const WeightGrad job{x.data() + input, dy.data() + output + first, matrix.depth(), static_cast<int>(channels),
+                             gradient,         scratch.of(worker.index)};
+        block.for_each_patch([&](const Patch& patch) { kernel(job, patch); });
+      });
+    }
+  });
+}
+
 }  // namespace
 
 Place pack_weights(Lowering& lowering, Tensor conv) {
@@ -145,8 +167,12 @@ bool emit_weight_grad(Lowering& lowering, Tensor tensor) {
   const int workers = lowering.workers_for(step.multiply_adds / lowering.kernels.lanes);
   const Place x = step.read(tensor.input(0));
   const Place dy = step.read(tensor.input(1));
-  const PerWorker partial(step, workers, size * sizeof(float));
   const PerWorker scratch(step, workers, WeightGrad::scratch_floats(matrix.channels()) * sizeof(float));
+  if (window.groups == 1 && size > tensor.input(0).size() + tensor.input(1).size()) {
+    define_by_channel(lowering, step, workers, x, dy, scratch);
+    return true;
+  }
+  const PerWorker partial(step, workers, size * sizeof(float));
   // Every patch ends in a pass over the whole gradient, so many samples share one, and a sample is cut only if huge.
   constexpr int pixels_together = 4096;
   const auto patches = std::make_shared<Patches>(window, false, count_bands(window, workers, 8 * block_bytes),
