@@ -20,7 +20,11 @@ Tensor mask_head(const Layers& layers, const std::string& name, Tensor map, Tens
 }
 
 Tensor pose_head(const Layers& layers, const Head& head, Tensor map) {
-  return layers.scope("head").conv(head.name, map, {.channels = head.width()});
+  // Few cells hold an object. And from no turn, all samples make for the same one of their equivalent quaternions; from
+  // a random start they choose differently, and the network must jump between them.
+  const Array start({head.width()}, {0, 0, 0, 0, -4, 1, 0, 0, 0, 1});
+  const Tensor cells = layers.scope("head").conv(head.name, map, {.channels = head.width(), .bias = false});
+  return cells + map.graph().parameter("head." + head.name + ".bias", start);
 }
 
 void expect_label_for_each_part(const Config& options, const std::vector<Head>& heads) {
