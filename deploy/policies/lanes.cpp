@@ -60,13 +60,14 @@ class LanesPolicy final : public Policy {
 
   double choose_heading(double time) const {
     constexpr double curiosity = 0.2, inertia = 0.17, resolve = 0.16;
+    const double novelty_weight = curiosity * patience();
     double best = target_, best_score = -INFINITY;
     for (int heading = 0; heading < Panorama::headings; ++heading) {
       const double angle = Panorama::angle(heading);
       double score =
           panorama_.promise(heading) + inertia * std::cos(angle - pose_.yaw()) + resolve * std::cos(angle - target_);
       for (const double metres : {1.4, 4.0}) {
-        score += curiosity * patience() *
+        score += novelty_weight *
                  trail_.novelty(pose_.x() + metres * std::cos(angle), pose_.y() + metres * std::sin(angle), time);
       }
       if (score <= best_score) continue;
