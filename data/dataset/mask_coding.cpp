@@ -79,9 +79,17 @@ void follow_conventions(const ValueNames& values, const std::vector<Sample*>& sa
     coding.class_of.back() = coding.class_of[1];
     note = fmt::format("the masks are black and white, so white is taken as '{}'", values.names[1]);
   } else if (count < unlabelled && coding.class_of[count] == MaskCoding::unknown && survey.in_most(count)) {
+    if (survey.masks_with[0] == 0 && Survey(samples, samples.size()).masks_with[0] == 0) {
+      throw InputError(
+          "{}: names the values 0 to {}, but no mask has 0 and most have {}; if they count from 1, put 'unlabelled' "
+          "first",
+          values.origin, count - 1, count);
+    }
     coding.class_of[count] = unlabelled;
-    note = fmt::format("most masks have the value {}, one past the classes of {}, so it is taken as unlabelled", count,
-                       values.origin);
+    note = fmt::format(
+        "most masks have the value {}, one past the classes of {}, so it is taken as unlabelled; if that list lacks a "
+        "background at 0, add it",
+        count, values.origin);
   }
   if (!note.empty() && std::ranges::count(notes, note) == 0) notes.push_back(note);
 }

@@ -98,6 +98,14 @@ TEST_F(Masks, ClassListsAreReadAsPeopleSaveThem) {
   EXPECT_THAT(read().labels[0].classes, ElementsAre("0", "1", "2"));
 }
 
+TEST_F(Masks, ValuesThatCountFromOneAreNotTakenForOtherClasses) {
+  for (const char* name : {"a", "b", "c"}) put(name, {1, 2, 3});
+  put_file(folder / "classes.txt", "sky\nroad\ncar\n");
+  EXPECT_THAT([&] { read(); }, RefusedWith("classes.txt", "count from 1"));
+  put_file(folder / "classes.txt", "unlabelled\nsky\nroad\ncar\n");
+  EXPECT_THAT(classes_of(read().train[0]), ElementsAre(0, 1, 2));
+}
+
 TEST_F(Masks, ClassesAreMatchedByName) {
   put("a", {0, 1, 2, 3});
   put_file(folder / "classes.txt", "void\nsky\nroad\ncar\n");
