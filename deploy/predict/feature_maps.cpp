@@ -29,11 +29,15 @@ Graph up_to_layer(const Graph& whole, const std::string& layer) {
   Graph graph = clone(whole);
   graph.take_outputs();
   std::vector<std::string> names;
-  for (Tensor tensor : graph.tensors()) {
+  Tensor found;  // a block's name stands for its last layer
+  for (const Tensor tensor : graph.tensors()) {
     if (tensor.rank() < 4 || layer_name(tensor).empty()) continue;
-    if (names.emplace_back(layer_name(tensor)) != layer) continue;
-    while (const Tensor next = finishing_step(tensor)) tensor = next;
-    graph.output(maps_output, tensor);
+    if ((names.emplace_back(layer_name(tensor)) + ".").starts_with(layer + ".")) found = tensor;
+    if (names.back() == layer) break;
+  }
+  if (found) {
+    while (const Tensor next = finishing_step(found)) found = next;
+    graph.output(maps_output, found);
     return graph;
   }
   if (names.empty()) throw InputError("this network has no layer with feature maps");

@@ -55,6 +55,7 @@ TEST_F(Cli, ChecksInspectsAndBenches) {
   for (const Words& words : {Words{"bench", "stripes.json", "--runs", "3", "--frame", "320x240"},
                              Words{"bench", "stripes.json", "--runs", "3", "--train", "--profile"}}) {
     const Json timed = json(words);
+    EXPECT_EQ(timed.contains("preprocess_ms"), words[4] == "--frame");
     for (const char* key : {"median_ms", "p99_ms", "samples_per_s", "batch", "params", "macs", "threads"})
       EXPECT_GT(timed[key], 0) << key;
   }

@@ -60,7 +60,7 @@ void print_profile(const Json& steps) {
 }
 
 void report(const Options& options, const Common& common, const Model& model, const std::vector<Program*>& programs,
-            int batch, bool tf32, const std::function<void()>& call) {
+            int batch, bool tf32, const std::function<void()>& call, double preprocess_ms = 0) {
   const Program& program = *programs.back();
   size_t arena_bytes = 0;
   for (const Program* each : programs) arena_bytes += each->arena_bytes();
@@ -78,6 +78,7 @@ void report(const Options& options, const Common& common, const Model& model, co
             {"isa", program.target()},
             {"precision", tf32 ? "tf32" : "float32"},
             {"arena_mb", static_cast<double>(arena_bytes) / 1e6}};
+  if (preprocess_ms > 0) json["preprocess_ms"] = preprocess_ms;
   for (Program* each : programs) {
     if (!options.profile) break;
     for (const StepTime& step : each->profile(static_cast<int>(times.size()))) {
@@ -91,6 +92,7 @@ void report(const Options& options, const Common& common, const Model& model, co
       "{} of {}: median {:.3f} ms, p99 {:.3f} ms, {:.0f} samples a second ({}, {}, threads: {}, arena: {:.1f} MB)\n",
       options.train ? "Training step" : "Batch", batch, 1e3 * median, 1e3 * p99, batch / median, program.target(),
       json["precision"].get<std::string>(), common.threads, json["arena_mb"].get<double>()));
+  if (preprocess_ms > 0) print(fmt::format("Of that, preprocessing: median {:.3f} ms\n", preprocess_ms));
 }
 
 void bench_training(const Options& options, const Common& common) {
@@ -125,15 +127,22 @@ void bench_inference(const Options& options, const Common& common) {
   Predictor predictor(model, {.threads = common.threads, .device = common.device()});
   fill_randomly(predictor.pixels(0));
   Image frame;
+  double preprocess_ms = 0;
   if (!options.frame.empty()) {
     const auto [width, height] = parse_size("--frame", options.frame);
     frame = Image(width, height, 3);
     fill_randomly({frame.at(0, 0), frame.pixels().size()});
+    Preprocessor preprocessor(predictor.preprocessing());
+    const std::vector<double> times = time_calls(200, [&] { preprocessor.run(frame, predictor.pixels(0)); });
+    preprocess_ms = 1e3 * times[times.size() / 2];
   }
-  report(options, common, model, predictor.programs(), 1, false, [&] {
-    options.frame.empty() ? predictor.run() : predictor.predict(frame);
-    predictor.output(0);
-  });
+  report(
+      options, common, model, predictor.programs(), 1, false,
+      [&] {
+        options.frame.empty() ? predictor.run() : predictor.predict(frame);
+        predictor.output(0);
+      },
+      preprocess_ms);
 }
 
 }  // namespace
