@@ -53,6 +53,7 @@ struct Pose {
   static constexpr size_t label_count = 10;
   // Of the labels after the first, which is named after the head.
   static constexpr std::array column_names{"x1", "y1", "x2", "y2", "qw", "qx", "qy", "qz", "scale"};
+  static constexpr size_t orientation_label = 5, scale_label = 9;
   static constexpr float least_confidence = 0.5F;
 
   float confidence = 0;  // as a label, 1 if there is an object and 0 if there is none

@@ -49,7 +49,7 @@ Score measure(const Head& head, const Outcomes& outcomes) {
   Score result{.sample_losses = sample_losses(head, outcomes)};
   Mean loss, iou, precision, recall, false_alarms, angle, paper_angle, scale;
   for (size_t i = 0; i < outcomes.samples.size(); ++i) {
-    const Pose truth = labelled_pose(outcomes, i), said = predicted_pose(outcomes, i);
+    const Pose truth = labelled_pose(outcomes, i), said = predicted_pose(head, outcomes, i);
     const bool hit = truth.found() && said.found() && said.box.iou(truth.box) >= least_iou;
     loss.add(result.sample_losses[i]);
     if (said.found()) precision.add(hit);
@@ -63,14 +63,15 @@ Score measure(const Head& head, const Outcomes& outcomes) {
     paper_angle.add(quaternion_degrees(truth.orientation, said.orientation, head.symmetry));
     scale.add(std::abs(said.scale - truth.scale));
   }
-  result.metrics = {{"loss", loss.value()},
-                    {"iou", iou.value()},
-                    {"precision", precision.value()},
-                    {"recall", recall.value()},
-                    {"false_alarms", false_alarms.value()},
-                    {"angle_error", angle.value()},
-                    {"quaternion_error", paper_angle.value()},
-                    {"scale_error", scale.value()}};
+  result.metrics = {
+      {"loss", loss.value()}, {"iou", iou.value()}, {"precision", precision.value()}, {"recall", recall.value()}};
+  // An error of 0 where there was nothing to compare would read as a perfect score.
+  for (const auto& [name, error] : {std::pair{"false_alarms", false_alarms},
+                                    {"angle_error", angle},
+                                    {"quaternion_error", paper_angle},
+                                    {"scale_error", scale}}) {
+    if (error.count > 0) result.metrics.push_back({name, error.value()});
+  }
   return result;
 }
 
@@ -112,10 +113,10 @@ Pose labelled_pose(const Outcomes& outcomes, size_t index) {
   return Pose::from_labels(std::span(outcomes.truths).subspan(index * Pose::label_count));
 }
 
-Pose predicted_pose(const Outcomes& outcomes, size_t index) {
+Pose predicted_pose(const Head& head, const Outcomes& outcomes, size_t index) {
   OutputMap grid{{}, outcomes.rows, outcomes.columns, Head::pose_channels};
   grid.values = std::span(outcomes.outputs).subspan(index * grid.size(), grid.size());
-  return likeliest_pose(grid);
+  return likeliest_pose(head, grid);
 }
 
 Score score_poses(const Head& head, const Outcomes& outcomes) {

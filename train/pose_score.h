@@ -10,7 +10,7 @@ double degrees_between(const Quaternion& a, const Quaternion& b, Head::Symmetry 
 
 // The sample at that place in the outcomes.
 Pose labelled_pose(const Outcomes& outcomes, size_t index);
-Pose predicted_pose(const Outcomes& outcomes, size_t index);
+Pose predicted_pose(const Head& head, const Outcomes& outcomes, size_t index);
 
 // docs/training.md defines the metrics. The constant guess is the mean box in the commonest cell.
 Score score_poses(const Head& head, const Outcomes& outcomes);

@@ -66,7 +66,7 @@ class Gallery {
   }
 
   void add_pose(size_t i) {
-    const Pose truth = labelled_pose(result_.outcomes, i), said = predicted_pose(result_.outcomes, i);
+    const Pose truth = labelled_pose(result_.outcomes, i), said = predicted_pose(result_.head, result_.outcomes, i);
     Image image = picture(i);
     const auto draw = [&](Pose pose, Rgb colour) {
       pose.box = pose.box.to_pixels({0, 0, image.width(), image.height()});
@@ -74,8 +74,9 @@ class Gallery {
     };
     draw(truth, {255, 255, 255});
     draw(said, prediction_colour);
-    const std::string match = fmt::format("IoU {:.2f}, {:.0f} degrees off", said.box.iou(truth.box),
-                                          degrees_between(truth.orientation, said.orientation, result_.head.symmetry));
+    const double degrees = degrees_between(truth.orientation, said.orientation, result_.head.symmetry);
+    std::string match = fmt::format("IoU {:.2f}", said.box.iou(truth.box));
+    if (!std::isnan(degrees)) match += fmt::format(", {:.0f} degrees off", degrees);
     report_.picture(
         image, fmt::format("{}, confidence {:.2f}\n{}", truth.found() ? match : "no object", said.confidence, name(i)));
   }

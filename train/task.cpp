@@ -69,6 +69,14 @@ LabelSpec::Kind kind_of(const Head& head, const std::string& label) {
   }
 }
 
+void adopt_pose(Head& head, std::span<const LabelSummary> found, Names& notes) {
+  head.has_orientation = found[Pose::orientation_label].count > 0;
+  head.has_scale = found[Pose::scale_label].count > 0;
+  if (!head.has_orientation)
+    notes.push_back("the data has no qw, qx, qy and qz, so '" + head.name + "' will report no orientation");
+  if (!head.has_scale) notes.push_back("the data has no scale, so '" + head.name + "' will report none");
+}
+
 // The losses are computed from the values before the sigmoid or softmax, where they cannot overflow.
 Tensor label_losses(const Head& head, Tensor output, Tensor labels) {
   if (head.type == Head::Type::regression) return squared_error(output, labels);
@@ -123,9 +131,12 @@ std::vector<std::string> Task::adopt(const Dataset& dataset, int epochs) {
     first += std::ssize(mine);
     head.classes = mine[0].label.classes;
     head.trained = std::ranges::any_of(mine, &LabelSummary::count);
-    const auto lacking = std::ranges::find(mine, 0, &LabelSummary::count);
+    const bool is_pose = head.type == Head::Type::pose;
+    if (is_pose && head.trained) adopt_pose(head, mine, notes);
+    const std::span needed = is_pose ? mine.first(Pose::orientation_label) : mine;
+    const auto lacking = std::ranges::find(needed, 0, &LabelSummary::count);
     const bool has_no_width = head.columns().empty();
-    if ((head.trained || has_no_width) && lacking != mine.end())
+    if ((head.trained || has_no_width) && lacking != needed.end())
       throw InputError("no training sample has the label '{}', which the head '{}' needs", lacking->label.name,
                        head.name);
     if (head.has_classes() && head.classes.size() < 2) {

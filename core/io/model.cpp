@@ -43,7 +43,11 @@ Head head_from_json(const Json& json, const Graph& graph) {
     json.at("ignore").get_to(head.ignore);
     head.others = json.at("others");
   }
-  if (head.type == Head::Type::pose) head.symmetry = named<Head::Symmetry>(json, "symmetry", Head::symmetry_names());
+  if (head.type == Head::Type::pose) {
+    head.symmetry = named<Head::Symmetry>(json, "symmetry", Head::symmetry_names());
+    head.has_orientation = json.value("has_orientation", true);
+    head.has_scale = json.value("has_scale", true);
+  }
   const int64_t labels = head.has_classes() ? 1 : head.width();
   if (std::ssize(head.labels) != labels || !head.fits(graph.find_output(head.name)))
     throw InputError("the output '{}' does not fit its labels", head.name);
@@ -97,8 +101,11 @@ Json heads_to_json(const std::vector<Head>& heads) {
                     {"unit", head.unit},
                     {"trained", head.trained}});
     if (head.type == Head::Type::segmentation) list.back().update({{"ignore", head.ignore}, {"others", head.others}});
-    if (head.type == Head::Type::pose)
-      list.back()["symmetry"] = Head::symmetry_names()[static_cast<size_t>(head.symmetry)];
+    if (head.type == Head::Type::pose) {
+      list.back().update({{"symmetry", Head::symmetry_names()[static_cast<size_t>(head.symmetry)]},
+                          {"has_orientation", head.has_orientation},
+                          {"has_scale", head.has_scale}});
+    }
   }
   return list;
 }

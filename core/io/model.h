@@ -36,6 +36,8 @@ struct Head {
   std::vector<int> ignore;
   std::string others;
   Symmetry symmetry = Symmetry::half_turn;
+  // Pose: false if its data had none. What was not learnt is never reported.
+  bool has_orientation = true, has_scale = true;
 
   bool has_classes() const { return type == Type::classes || type == Type::segmentation; }
   // Whether its output has rows and columns.

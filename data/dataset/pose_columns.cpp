@@ -22,7 +22,7 @@ void complete_pose(const CsvTable& table, const CsvRow& row, const std::string& 
                                    names[3]));
     return missing == 0;
   };
-  const bool has_box = all_given(1), has_orientation = all_given(5);
+  const bool has_box = all_given(1), has_orientation = all_given(Pose::orientation_label);
 
   Pose pose = Pose::from_labels(labels);
   if (!table.find_column(head)) pose.confidence = has_box;

@@ -91,7 +91,7 @@ void class_shares(const OutputMap& logits, std::span<float> shares) {
     shares[k] = static_cast<float>(counts.at(k)) / static_cast<float>(mask.pixels().size());
 }
 
-Pose likeliest_pose(const OutputMap& grid) {
+Pose likeliest_pose(const Head& head, const OutputMap& grid) {
   int row = 0, column = 0;
   for (int y = 0; y < grid.rows; ++y) {
     for (int x = 0; x < grid.columns; ++x) {
@@ -107,12 +107,13 @@ Pose likeliest_pose(const OutputMap& grid) {
   const std::span turn = cell.subspan(pose_quaternion);
   return {sigmoid_of(cell[pose_confidence]),
           {x - half_width, y - half_height, x + half_width, y + half_height},
-          Quaternion{turn[0], turn[1], turn[2], turn[3]}.normalised(),
-          cell[pose_scale]};
+          head.has_orientation ? Quaternion{turn[0], turn[1], turn[2], turn[3]}.normalised()
+                               : Quaternion{NAN, NAN, NAN, NAN},
+          head.has_scale ? cell[pose_scale] : NAN};
 }
 
-Pose pose_in_frame(const OutputMap& grid, const Preprocessing& input, int width, int height) {
-  Pose pose = likeliest_pose(grid);
+Pose pose_in_frame(const Head& head, const OutputMap& grid, const Preprocessing& input, int width, int height) {
+  Pose pose = likeliest_pose(head, grid);
   pose.box = pose.box.to_pixels(input.region(width, height));
   return pose;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/io/model.h"
 #include "data/image/preprocess.h"
 #include "data/pose.h"
 #include "deploy/predict/output_map.h"
@@ -26,9 +27,10 @@ enum PoseChannel : uint8_t {
   pose_scale = 9,
 };
 
-// That of the most confident cell, whether or not it is found(), with the box in fractions of the input.
-Pose likeliest_pose(const OutputMap& grid);
+// That of the most confident cell, whether or not it is found(), with the box in fractions of the input. What the head
+// has not learnt is NaN.
+Pose likeliest_pose(const Head& head, const OutputMap& grid);
 // The same with the box in pixels of a frame of that size.
-Pose pose_in_frame(const OutputMap& grid, const Preprocessing& input, int width, int height);
+Pose pose_in_frame(const Head& head, const OutputMap& grid, const Preprocessing& input, int width, int height);
 
 }  // namespace tercel

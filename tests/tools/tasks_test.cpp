@@ -80,6 +80,8 @@ TEST_F(Tasks, SegmentationIsLearntAndItsMasksAreReadBack) {
   // Eight maps of 16x16, each enlarged six times, in three columns.
   json({"predict", "m.tercel", "data/images/1.jpg", "--features", "first.0", "--out", "maps.png"});
   EXPECT_EQ(read_image(folder / "maps.png").width(), 3 * 98 + 2);
+  json({"predict", "m.tercel", "data/images/1.jpg", "--features", "first", "--out", "block.png"});
+  EXPECT_TRUE(same_file("maps.png", "block.png"));
   expect_failure(run({"predict", "m.tercel", "data/images", "--features", "frist.0", "--out", "maps"}), 2,
                  {"did you mean 'first.0'", "second.0"});
 }
@@ -96,6 +98,19 @@ TEST_F(Tasks, APoseIsLearntAndGivenInTheFramesPixels) {
   EXPECT_GT(json({"eval", "m.tercel", "--data", "said.csv"})["metrics"]["iou"], 0.99);
   json({"predict", "m.tercel", "data/images/1.jpg", "--out", "one.png"});
   EXPECT_NE(read_image(folder / "one.png"), read_image(folder / "data/images/1.jpg"));
+}
+
+TEST_F(Tasks, BoxesAloneTrainADetectorThatClaimsNoOrientation) {
+  train("pose", 40, 1);
+  std::string boxes = read_file(folder / "data/labels.csv");
+  write_file(folder / "data/boxes.csv", boxes.replace(0, boxes.find('\n'), "image,x1,y1,x2,y2,a,b,c,d,e"));
+  const Json metrics = json({"train", "tiny.json", "--data", "data/boxes.csv", "--out", "boxes", "--threads", "1",
+                             "--set", "train.epochs=150"})["metrics"];
+  EXPECT_GT(metrics["iou"], 0.5);
+  EXPECT_FALSE(metrics.contains("angle_error") || metrics.contains("scale_error"));
+  const Json row = json({"predict", "boxes", "data/images/1.jpg"})["predictions"][0];
+  EXPECT_TRUE(row["x1"].is_number() && row["qw"].is_null() && row["scale"].is_null()) << row;
+  EXPECT_FALSE(json({"eval", "boxes", "--data", "data"})["metrics"].contains("angle_error"));
 }
 
 TEST_F(Tasks, ASequenceModelTakesEachFolderAsAFlight) {

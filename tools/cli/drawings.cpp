@@ -61,7 +61,7 @@ void Drawings::write_outputs(const InputImage& input, const Predictor& predictor
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Head::Type type = predictor.heads()[i].type;
     if (type == Head::Type::pose) {
-      const Pose pose = pose_in_frame(outputs[i], settings, picture.width(), picture.height());
+      const Pose pose = pose_in_frame(predictor.heads()[i], outputs[i], settings, picture.width(), picture.height());
       if (pose.found()) draw_pose(picture, pose, prediction_colour);
     } else if (type == Head::Type::segmentation) {
       const Image mask = mask_of_frame(outputs[i], settings, picture.width(), picture.height());

@@ -30,7 +30,8 @@ void add_pose(Json& row, const Head& head, const Pose& pose) {
   const std::array values = pose.labels();
   row[head.name] = pose.found() ? 1 : 0;
   row[head.name + ".confidence"] = pose.confidence;
-  for (size_t k = 1; k < values.size(); ++k) row[head.labels[k]] = pose.found() ? Json(values[k]) : Json();
+  for (size_t k = 1; k < values.size(); ++k)
+    row[head.labels[k]] = pose.found() && !std::isnan(values[k]) ? Json(values[k]) : Json();
 }
 
 Json prediction_row(const Predictions& predictions, size_t sample, const Picture& picture) {
@@ -39,7 +40,7 @@ Json prediction_row(const Predictions& predictions, size_t sample, const Picture
     const Head& head = predictions.heads()[i];
     const OutputMap output = predictions.of(i, sample);
     if (head.type == Head::Type::pose) {
-      add_pose(row, head, pose_in_frame(output, predictions.preprocessing(), picture.width, picture.height));
+      add_pose(row, head, pose_in_frame(head, output, predictions.preprocessing(), picture.width, picture.height));
       continue;
     }
     if (head.type == Head::Type::classes) row[head.labels[0]] = head.classes[most_likely(output.values)];
