@@ -1,6 +1,7 @@
 #include "core/device_check.h"
 
 #include <cmath>
+#include <queue>
 
 #include "core/base/error.h"
 #include "core/base/random.h"
@@ -10,7 +11,8 @@
 namespace tercel {
 namespace {
 
-constexpr int64_t small_batch = 4;
+// The host holds every tensor of the step, which at 513x513 is gigabytes a sample.
+constexpr int64_t small_batch = 2;
 // Rounding stays a hundred times below this, and a wrong index or formula lands far above it.
 constexpr double tolerance = 1e-3;
 // The share of a pool's winners that may differ, where it is fused with the convolution that feeds it.
@@ -60,47 +62,73 @@ double share_that_differs(const Array& a, const Array& b) {
   return count / static_cast<double>(x.size());
 }
 
-// NaN and infinity agree with each other, and with nothing else.
-double relative_difference(const Array& found, const Array& expected, double least_scale) {
+// NaN and infinity agree with each other, and with nothing else. The `forgiven` largest differences do not count.
+double relative_difference(const Array& found, const Array& expected, double least_scale, size_t forgiven) {
   const std::span x = found.as(), y = expected.as();
+  std::priority_queue<double, std::vector<double>, std::greater<>> largest;
   double total = 0;
   for (size_t i = 0; i < x.size(); ++i) {
-    if (std::isfinite(x[i]) || std::isfinite(y[i])) total += std::pow(double{x[i]} - y[i], 2);
+    if (!std::isfinite(x[i]) && !std::isfinite(y[i])) continue;
+    const double square = std::pow(double{x[i]} - y[i], 2);
+    if (forgiven == 0 || !std::isfinite(square)) {
+      total += square;
+      continue;
+    }
+    largest.push(square);
+    if (largest.size() <= forgiven) continue;
+    total += largest.top();
+    largest.pop();
   }
   return std::sqrt(total / static_cast<double>(x.size())) / std::max({root_mean_square(expected), least_scale, 1e-30});
 }
 
-// A graph that computes each traced tensor from the traced values before it, which are its inputs.
+// Hard-swish's gradient jumps at its bends. Where the kernel works out the activation's input again, one value in some
+// hundred million rounds to the other side on the CPU, and changes one or two results.
+size_t count_forgiven(Tensor tensor, const Trace& trace) {
+  constexpr size_t most = 4;
+  const Tensor dy = tensor.input(0);
+  return dy.is("hard_swish_grad") && !trace.contains(dy.id()) ? most : 0;
+}
+
+// One traced tensor as the CPU computes it, from the traced values before it.
 class Replay {
  public:
-  Replay(const Graph& graph, Values inputs, const Trace& trace) : graph_(graph.store()), feeds_(std::move(inputs)) {
-    std::vector<Tensor> seen_as;
-    for (const Tensor tensor : graph.tensors()) {
-      std::vector<Tensor> operands;
-      for (const Tensor input : tensor.inputs()) operands.push_back(seen_as[input.id()]);
-      seen_as.push_back(graph_.add(tensor.op(), operands, tensor.attributes()));
-      const auto traced = trace.find(tensor.id());
-      if (traced == trace.end()) continue;
-      graph_.output(name_of(tensor), seen_as.back());
-      if (can_cancel(tensor)) graph_.output(terms_name(tensor), operands[0]);
-      seen_as.back() = graph_.input(name_of(tensor), tensor.shape(), tensor.type().dtype);
-      feeds_[name_of(tensor)] = traced->second;
-    }
+  Replay(Tensor tensor, const Values& inputs, const Trace& trace)
+      : graph_(tensor.graph().store()), inputs_(inputs), trace_(trace) {
+    const Tensor result = copy(tensor);
+    graph_.output("result", result);
+    if (can_cancel(tensor)) graph_.output("terms", result.input(0));
   }
-
-  static std::string name_of(Tensor tensor) { return fmt::format("%{}", tensor.id()); }
-  static std::string terms_name(Tensor tensor) { return name_of(tensor) + " terms"; }
 
   Program run() const {
     Program program = compile(graph_);
-    for (const auto& [name, value] : feeds_) program.set(name, value);
+    for (const auto& [name, value] : feeds_) program.set(name, *value);
     program.run();
     return program;
   }
 
  private:
+  Tensor copy(Tensor tensor) {
+    if (tensor.is("input") && inputs_.contains(tensor.name())) feeds_[tensor.name()] = &inputs_.at(tensor.name());
+    std::vector<Tensor> operands;
+    for (const Tensor input : tensor.inputs()) operands.push_back(operand(input));
+    return graph_.add(tensor.op(), operands, tensor.attributes());
+  }
+
+  Tensor operand(Tensor tensor) {
+    Tensor& known = operands_[tensor.id()];
+    if (known) return known;
+    if (!trace_.contains(tensor.id())) return known = copy(tensor);
+    const std::string name = fmt::format("%{}", tensor.id());
+    feeds_[name] = &trace_.at(tensor.id());
+    return known = graph_.input(name, tensor.shape(), tensor.type().dtype);
+  }
+
   Graph graph_;
-  Values feeds_;
+  const Values& inputs_;
+  const Trace& trace_;
+  std::map<int, Tensor> operands_;
+  std::map<std::string, const Array*> feeds_;
 };
 
 // "relu(normalise)": the op, and those that were fused into it.
@@ -114,19 +142,20 @@ std::string describe_kernel(Tensor tensor, const Trace& trace, int depth = 3) {
 
 // The store of `graph` holds the values from before the traced run.
 void check_trace(const Graph& graph, const Values& inputs, const Trace& trace) {
-  Program cpu = Replay(graph, inputs, trace).run();
   for (const auto& [id, found] : trace) {
     const Tensor tensor = graph.tensors()[id];
-    const Array expected(cpu.output(Replay::name_of(tensor)));
+    Program cpu = Replay(tensor, inputs, trace).run();
+    const Array expected(cpu.output("result"));
     double least_scale = 0;
     if (can_cancel(tensor)) {
-      const Array terms(cpu.output(Replay::terms_name(tensor)));
+      const Array terms(cpu.output("terms"));
       least_scale =
           root_mean_square(terms) * std::sqrt(static_cast<double>(terms.size()) / static_cast<double>(found.size()));
     }
     const bool winners = found.type().dtype == DType::u8;
-    const double difference =
-        winners ? share_that_differs(found, expected) : relative_difference(found, expected, least_scale);
+    const double difference = winners
+                                  ? share_that_differs(found, expected)
+                                  : relative_difference(found, expected, least_scale, count_forgiven(tensor, trace));
     if (!(difference <= (winners ? tie_tolerance : tolerance))) {
       throw Error("the device and the CPU disagree by {:.2g} on the op {}, tensor %{} {}", difference,
                   describe_kernel(tensor, trace), id, to_string(tensor.type()));

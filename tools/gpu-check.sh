@@ -11,8 +11,9 @@ Usage: tools/gpu-check.sh bundle [FOLDER]   build, and gather all that the stage
 Stages: ops        every op against its reference, and the behaviour of programs
         sanitize   our kernels under compute-sanitizer
         steps      ten training steps of each network against the CPU
-        train      a real run: it learns, resumes exactly, and moves to the CPU
-        time       training speed beside PyTorch
+        train      a real run: it learns, resumes exactly, moves to the CPU, and shows whether the host keeps up
+        time       the training speed of each network beside eager PyTorch
+        compiled   that of PMTD-Net and LR-ASPP Large beside torch.compile with CUDA graphs
 END
 }
 
@@ -24,21 +25,22 @@ bundle() {
   cmake --build build --target "${programs[@]}"
   mkdir -p "$folder/lib"
   install --strip -t "$folder" "${programs[@]/#/build/}" build/libtercel_cuda.so
-  cp -r configs tools/gpu-check.sh tools/gpu/*.py tools/bench/networks.py "$folder"
+  cp -r configs tools/gpu-check.sh tools/gpu/*.py tools/bench/*.py "$folder"
   # The C and C++ run-time libraries, CUDA's and cuDNN's are the other machine's own.
   ldd "${programs[@]/#/build/}" | awk '$2 == "=>" && $1 !~ /^lib(c|m|gcc_s|stdc\+\+)\.so/ {print $3}' | sort -u |
     while read -r library; do cp "$library" "$folder/lib"; done
   du -sh "$folder"
 }
 
-# The folders of cuDNN and cuBLAS among PyTorch's wheels.
+# The folders of cuDNN and cuBLAS among PyTorch's wheels, if it came with any.
 wheel_libraries() {
-  python3 -c 'import glob, nvidia; print(*(d for p in nvidia.__path__ for d in glob.glob(p + "/*/lib")), sep=":")'
+  python3 -c 'import glob, sys; print(*(d for p in sys.path for d in glob.glob(p + "/nvidia/*/lib")), sep=":", end="")'
 }
 
 sanitize() {
   local tool cases='*MatchesTheReference/*stem:*Reference/wide_block:*Reference/long_sum:*Reference/narrow_head'
   cases+=':*Reference/odd_views:*Reference/residual_block:*Reference/max_pool_3d:*Reference/long_formula:*Tf32*'
+  cases+=':*Reference/*depthwise*:*Reference/inverted_residual:*Reference/resized_cross_entropy:*Reference/conv_2d'
   for tool in memcheck racecheck synccheck; do
     compute-sanitizer --tool "$tool" --kernel-name kns=tercel --error-exitcode 1 \
       ./gpu_tests --gtest_brief=1 --gtest_filter="$cases"
@@ -48,9 +50,12 @@ sanitize() {
 run_stages() {
   cd "$(dirname "$0")"
   [[ -x gpu_tests ]] || { echo "$0: stages run from a bundle; make one with: $0 bundle" >&2 && exit 2; }
-  LD_LIBRARY_PATH=$PWD/lib:$(wheel_libraries)${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+  local stage wheels
+  wheels=$(wheel_libraries)
+  LD_LIBRARY_PATH=$PWD/lib${wheels:+:$wheels}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
   export LD_LIBRARY_PATH TERCEL_EXPECT_GPU=1 PYTHONUNBUFFERED=1
-  local stage
+  # Without a GPU to use, this says why, once.
+  ./tercel bench fcnn --runs 1 --device cuda >/dev/null
   for stage; do
     echo "== $stage"
     SECONDS=0
@@ -60,6 +65,7 @@ run_stages() {
       steps) ./gpu_network_tests --gtest_brief=1 ;;
       train) python3 real_run.py ./tercel ;;
       time) python3 beside_pytorch.py ./tercel ;;
+      compiled) python3 beside_pytorch.py ./tercel --compile ;;
       *) usage >&2 && exit 2 ;;
     esac
     echo "== $stage passed in $SECONDS s"

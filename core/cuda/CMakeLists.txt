@@ -1,5 +1,6 @@
 # Turning a graph into GPU steps needs no CUDA, so that the tests can run those steps on any machine.
-add_library(tercel_cuda_steps OBJECT EXCLUDE_FROM_ALL choices.cpp dependencies.cpp lowering.cpp rows.cpp stem.cpp windows.cpp)
+add_library(tercel_cuda_steps OBJECT EXCLUDE_FROM_ALL
+  choices.cpp conv.cpp dependencies.cpp lowering.cpp memory.cpp pool.cpp problem.cpp resized_loss.cpp rows.cpp stem.cpp)
 target_link_libraries(tercel_cuda_steps PUBLIC tercel_core)
 set_target_properties(tercel_cuda_steps PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
@@ -31,11 +32,11 @@ set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 
 # It takes Tercel's own symbols from the program that loads it, so it has core's headers but does not link it.
 add_library(tercel_cuda MODULE
-  gpu/cublas.cpp gpu/cudnn.cpp gpu/executable.cpp gpu/gpu.cpp gpu/inputs.cpp gpu/launch.cu gpu/runtime.cpp
+  gpu/cublas.cpp gpu/cudnn.cpp gpu/executable.cpp gpu/gpu.cpp gpu/inputs.cpp gpu/launch.cu gpu/runtime.cpp gpu/tuning.cpp
   $<TARGET_OBJECTS:tercel_cuda_steps>)
 target_include_directories(tercel_cuda PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(tercel_cuda SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
-target_link_libraries(tercel_cuda PRIVATE fmt::fmt CUDA::cudart_static CUDA::cublas ${CUDNN_LIBRARY})
+target_link_libraries(tercel_cuda PRIVATE fmt::fmt CUDA::cudart_static CUDA::cublasLt ${CUDNN_LIBRARY} ${CMAKE_DL_LIBS})
 target_compile_options(tercel_cuda PRIVATE
   $<$<COMPILE_LANGUAGE:CUDA>:$<$<BOOL:${TERCEL_WERROR}>:-Werror=all-warnings>>
   # cuDNN 9 deprecates two attributes whose replacements its early releases lack.

@@ -9,6 +9,8 @@ namespace {
 // holding up the chain of input gradients that it runs beside.
 constexpr int memory_rest = 16;
 
+bool is_aligned(Place place) { return place.offset % sizeof(Pack<4>) == 0; }
+
 bool emit_pixels(Lowering& lowering, Tensor tensor) {
   if (!tensor.is("from_pixels")) return false;
   Step& step = lowering.plan.add_step("from_pixels", tensor);
@@ -41,7 +43,8 @@ void emit_formulas(Lowering& lowering, const FormulaGroup& group) {
 Lowering::Lowering(const Graph& graph, bool fuse, Machine& machine)
     : plan(graph, memory_rest), fuse(fuse), machine(machine) {
   const auto emit = [&](Tensor tensor) {
-    const auto emitters = {emit_stem, emit_conv, emit_pool, emit_normalise, emit_sum, emit_pixels, emit_body};
+    const auto emitters = {emit_stem,         emit_conv, emit_pool,   emit_normalise,
+                           emit_resized_loss, emit_sum,  emit_pixels, emit_body};
     return std::ranges::any_of(emitters, [&](auto emitter) { return emitter(*this, tensor); });
   };
   plan.build(fuse, emit, [&](const FormulaGroup& group) { emit_formulas(*this, group); });
@@ -57,28 +60,28 @@ Place Lowering::table(std::vector<float> values) {
   return {&tables.emplace_back(Table{{.bytes = bytes}, std::move(values)}).buffer};
 }
 
-int Lowering::pack_width(const Step& step, int run) { return run % 4 == 0 && is_aligned(step) ? 4 : 1; }
+bool Lowering::starts_a_pack(Tensor tensor) { return !tensor || is_aligned(plan.place(tensor)); }
 
-std::function<SumLayout()> Lowering::divide_sum(Step& step, SumLayout layout) {
-  // Enough blocks to fill a large GPU, so long as each thread has a few rows.
-  constexpr int enough_blocks = 512;
+int Lowering::pack_width(const Step& step, int run) {
+  const bool aligned = std::ranges::all_of(step.reads, is_aligned) && std::ranges::all_of(step.writes, is_aligned);
+  return run % 4 == 0 && aligned ? 4 : 1;
+}
+
+std::function<SumLayout()> Lowering::divide_sum(Step& step, SumLayout layout, size_t total_bytes) {
+  // As many blocks as an H100 holds at once, so long as each thread has a few rows.
+  constexpr int enough_blocks = 1024;
   constexpr int least_rows = 4;
   const int rows_abreast = SumLayout::threads / layout.strip_width();
   layout.slices = std::max(std::min(layout.rows / (rows_abreast * least_rows), enough_blocks / layout.strips()), 1);
   Place partial, arrivals;
   if (layout.slices > 1) {
-    partial = step.scratch(sizeof(PackPair<4>) * layout.strips() * layout.slices * layout.strip_width());
+    partial = step.scratch(total_bytes * layout.strips() * layout.slices * layout.strip_width());
     arrivals = table(std::vector<float>(layout.strips()));
   }
   return [=] {
     return SumLayout{layout.groups, layout.rows,    layout.columns,
                      layout.slices, partial.data(), arrivals.data<unsigned>()};
   };
-}
-
-bool is_aligned(const Step& step) {
-  const auto aligned = [](Place place) { return place.offset % sizeof(Pack<4>) == 0; };
-  return std::ranges::all_of(step.reads, aligned) && std::ranges::all_of(step.writes, aligned);
 }
 
 Place pixel_factors(Lowering& lowering, Tensor from_pixels) {

@@ -4,18 +4,12 @@
 #include <optional>
 
 #include "core/cuda/kernels/kernel.h"
+#include "core/cuda/problem.h"
 #include "core/plan/plan.h"
 
 // Turns tensors into GPU steps. Nothing here calls CUDA, so the tests can run the same steps on the host.
 
 namespace tercel::cuda {
-
-// A convolution or one of its gradients, as cuDNN or cuBLAS does it. `a` and `b` are the op's inputs.
-struct LibraryCall {
-  std::string library;
-  size_t workspace_bytes = 0;
-  std::function<void(const float* a, const float* b, float* result, void* workspace)> run;
-};
 
 struct MachineTraits {
   int multiprocessors;
@@ -30,8 +24,8 @@ class Machine {
 
   virtual MachineTraits traits() const = 0;
   virtual void launch(const Kernel& kernel) = 0;
-  // Empty if no library takes it. `alignment` is in bytes, and holds for all three tensors.
-  virtual std::optional<LibraryCall> find_convolution(Tensor conv, int alignment) = 0;
+  // Empty if no library takes it.
+  virtual std::optional<LibraryCall> find_call(const ConvProblem& problem) = 0;
 };
 
 // Memory that outlives a run, and what it must hold before the first.
@@ -65,10 +59,13 @@ class Lowering {
   // The same for a sum. `make(width)` gives its body, and `shape(width)` its groups, rows and columns.
   template <class SumShape, class Make>
   void define_sum(Step& step, int run, const SumShape& shape, Make make) {
-    const auto layout = divide_sum(step, shape(pack_width(step, run)));
+    const auto layout =
+        divide_sum(step, shape(pack_width(step, run)), sizeof(typename decltype(make(Width<4>()))::Total));
     define_packed(step, run, [=](auto width) { return Sum<decltype(make(width))>{make(width), layout()}; });
   }
   Place table(std::vector<float> values);
+  // Whether it is absent or lies on a multiple of 16 bytes. A view need not.
+  bool starts_a_pack(Tensor tensor);
 
   Plan plan;
   const bool fuse;
@@ -80,19 +77,17 @@ class Lowering {
   using Width = std::integral_constant<int, width>;
 
   static int pack_width(const Step& step, int run);
-  std::function<SumLayout()> divide_sum(Step& step, SumLayout layout);
+  std::function<SumLayout()> divide_sum(Step& step, SumLayout layout, size_t total_bytes);
 
   std::vector<std::function<void()>> launches_;  // by step id
 };
-
-// Whether every place of the step so far starts on a multiple of 16 bytes. A view need not.
-bool is_aligned(const Step& step);
 
 // Each adds the steps that write `tensor` and returns true, if the tensor is of its kind.
 bool emit_stem(Lowering& lowering, Tensor tensor);
 bool emit_conv(Lowering& lowering, Tensor tensor);
 bool emit_pool(Lowering& lowering, Tensor tensor);
 bool emit_normalise(Lowering& lowering, Tensor tensor);
+bool emit_resized_loss(Lowering& lowering, Tensor tensor);
 bool emit_sum(Lowering& lowering, Tensor tensor);
 
 // Has `step` write `tensor` as the sum of the rows of x, which is [groups, rows, channels].

@@ -29,7 +29,9 @@ template <class Body>
 std::optional<StemTiles> choose_tiles(const StemPattern& match) {
   StemTiles tiles{window_of(match.conv), window_of(match.pool)};
   tiles.pool_is_padded = is_padded(tiles.pool.height) || is_padded(tiles.pool.width);
-  if (tiles.conv.out_channels % 4 != 0) return std::nullopt;
+  // Larger filters, such as AlexNet's, would leave shared memory for tiles so small that most warps had no pixels.
+  constexpr int largest_filter = 256;
+  if (tiles.conv.out_channels % 4 != 0 || tiles.filter_size() > largest_filter) return std::nullopt;
   if (const auto fixed = as_resnet_stem<Body, 1>(tiles)) return fixed;
   if (const auto fixed = as_resnet_stem<Body, 3>(tiles)) return fixed;
   std::optional<StemTiles> best;
@@ -67,14 +69,10 @@ auto read_image(Lowering& lowering, Step& step, Tensor image, const StemTiles& t
   };
 }
 
-bool starts_a_pack(Lowering& lowering, Tensor tensor) {
-  return !tensor || lowering.plan.place(tensor).offset % sizeof(Pack<4>) == 0;
-}
-
 template <class Body>
 bool emit_forward(Lowering& lowering, const StemPattern& match, const PoolPattern& results) {
   const std::optional<StemTiles> tiles = choose_tiles<Body>(match);
-  if (!tiles || !starts_a_pack(lowering, match.bias)) return false;
+  if (!tiles || !lowering.starts_a_pack(match.bias)) return false;
   Step& step = lowering.plan.add_step("stem", results.values ? results.values : results.taps);
   step.multiply_adds = tiles->conv.multiply_adds();
   const auto image = read_image(lowering, step, match.image, *tiles);
@@ -88,7 +86,7 @@ bool emit_forward(Lowering& lowering, const StemPattern& match, const PoolPatter
 
 bool emit_backward(Lowering& lowering, const StemPattern& match) {
   const std::optional<StemTiles> tiles = choose_tiles<StemWeightGradBody>(match);
-  if (!tiles || !starts_a_pack(lowering, match.pool.input(0))) return false;
+  if (!tiles || !lowering.starts_a_pack(match.pool.input(0))) return false;
   Step& step = lowering.plan.add_step("stem_weight_grad", match.conv);
   step.multiply_adds = match.pool.input(0).size() * tiles->filter_size();
   const auto image = read_image(lowering, step, match.image, *tiles);

@@ -43,6 +43,26 @@ Tensor wide_block(Sketch& s) {
   return normalised(main + convolved(x, 1));
 }
 
+// Enough rows that a depthwise weight gradient is cut into slices, and filters of one to three runs of taps.
+Tensor wide_depthwise(Sketch& s) {
+  const int64_t channels = 4 * s.random.integer(1, 10), size = s.random.integer(2, 7);
+  const Tensor x = s.input({2, s.random.integer(16, 24), s.random.integer(16, 24), channels});
+  return conv(x, s.parameter({channels, 3, size, 1}), {.same = true, .groups = static_cast<int>(channels)});
+}
+
+// A 1x1 convolution with enough work that the algorithms of both libraries are timed.
+Tensor wide_pointwise(Sketch& s) {
+  const int64_t inputs = s.random.integer(30, 40);
+  return conv(s.input({2, 24, 25, inputs}), s.parameter({s.random.integer(30, 40), 1, 1, inputs}));
+}
+
+// SAME pads these even sides by nothing before and one after.
+Tensor unevenly_padded(Sketch& s) {
+  const int64_t channels = s.random.integer(3, 4);
+  const Tensor x = s.input({2, 2 * s.size(3), 2 * s.size(3), channels});
+  return conv(x, s.parameter({5, 3, 3, channels}), {.stride = 2, .same = true});
+}
+
 Tensor narrow_head(Sketch& s) {
   const int64_t channels = s.random.chance(0.5F) ? 48 : 45;
   const Tensor x = s.input({s.size(3), 3, 4 + s.size(2), channels});
@@ -69,6 +89,9 @@ const std::vector<OpCase>& gpu_op_cases() {
     all.insert(all.end(), {{"tiled_stem", tiled_stem},
                            {"resnet_stem", resnet_stem},
                            {"wide_block", wide_block},
+                           {"wide_depthwise", wide_depthwise},
+                           {"wide_pointwise", wide_pointwise},
+                           {"unevenly_padded", unevenly_padded},
                            {"narrow_head", narrow_head},
                            {"odd_views", odd_views}});
     return all;

@@ -31,7 +31,7 @@ INSTANTIATE_TEST_SUITE_P(Ops, GpuOpTable, testing::ValuesIn(gpu_op_cases()),
 // Only where no ReLU or pool turns TF32's rounding into another gradient altogether.
 TEST_F(OnGpu, Tf32StaysNearTheReference) {
   for (const std::string_view name :
-       {"dense", "conv_2d", "conv_3d", "conv_grouped", "wide_block", "tiled_stem", "resnet_stem"}) {
+       {"dense", "conv_2d", "conv_3d", "conv_grouped", "wide_block", "wide_pointwise", "tiled_stem", "resnet_stem"}) {
     for (uint64_t seed = 0; seed < 8; ++seed) {
       const Sketch sketch = sketch_case(gpu_op_case(name), seed, 3, !name.ends_with("stem"));
       const Mismatch worst = compare_with_reference(sketch, {.mode = Mode::training, .device = Device::cuda});

@@ -6,6 +6,7 @@
 
 #include "core/cuda/dependencies.h"
 #include "core/cuda/lowering.h"
+#include "tests/cuda/host_library.h"
 
 namespace tercel::cuda {
 namespace {
@@ -51,23 +52,25 @@ void run(const Body& body) {
 
 class Host final : public Machine {
  public:
-  explicit Host(bool tf32) : tf32_(tf32) {}
+  Host(bool tf32, bool has_libraries) : tf32_(tf32), has_libraries_(has_libraries) {}
 
   // So small that blocks take several tiles each.
   MachineTraits traits() const override { return {1, 2 * most_shared_bytes, tf32_}; }
   void launch(const Kernel& kernel) override {
     std::visit([](const auto& body) { run(body); }, kernel);
   }
-  std::optional<LibraryCall> find_convolution(Tensor /*conv*/, int /*alignment*/) override { return std::nullopt; }
+  std::optional<LibraryCall> find_call(const ConvProblem& problem) override {
+    return has_libraries_ ? std::optional(plain_call(problem)) : std::nullopt;
+  }
 
  private:
-  bool tf32_;
+  bool tf32_, has_libraries_;
 };
 
 class HostExecutable final : public Executable {
  public:
-  HostExecutable(const Graph& graph, const CompileOptions& options, bool in_arena)
-      : host_(options.tf32), lowering_(graph, options.fuse, host_), plan_(lowering_.plan) {
+  HostExecutable(const Graph& graph, const CompileOptions& options, bool in_arena, bool has_libraries = false)
+      : host_(options.tf32, has_libraries), lowering_(graph, options.fuse, host_), plan_(lowering_.plan) {
     std::byte* arena = in_arena ? allocate(plan_.arena_bytes()) : nullptr;
     for (Buffer& buffer : plan_.buffers()) {
       if (buffer.is_variable()) {
@@ -144,6 +147,10 @@ std::unique_ptr<Executable> run_in_separate_buffers(const Graph& graph, const Co
 
 std::unique_ptr<Executable> run_out_of_order(const Graph& graph, const CompileOptions& options) {
   return std::make_unique<HostExecutable>(graph, options, true);
+}
+
+std::unique_ptr<Executable> run_with_libraries(const Graph& graph, const CompileOptions& options) {
+  return std::make_unique<HostExecutable>(graph, options, true, true);
 }
 
 }  // namespace tercel::cuda

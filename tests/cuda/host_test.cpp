@@ -9,6 +9,7 @@
 #include "core/cuda/choices.h"
 #include "core/cuda/dependencies.h"
 #include "core/device_check.h"
+#include "core/graph/autograd.h"
 #include "core/ops/ops.h"
 #include "core/passes/rewrite.h"
 #include "tests/cuda/cases.h"
@@ -33,6 +34,14 @@ TEST_P(Bodies, MatchTheReference) {
   }
 }
 
+TEST_P(Bodies, MatchTheReferenceBesideTheLibraries) {
+  for (uint64_t seed = 0; seed < 12; seed += 2) {
+    const Trial trial(GetParam(), seed);
+    const Mismatch worst = compare_with_reference(trial.sketch, trial.options, run_with_libraries);
+    ASSERT_LT(worst.error, 1e-4) << "seed " << seed << ", " << worst.name << "\n" << trial.sketch.graph.dump();
+  }
+}
+
 TEST_P(Bodies, PassTheCheckAgainstTheCpu) {
   const Trial trial(GetParam(), 0);
   check_against_cpu(trial.sketch.graph, trial.options, run_out_of_order);
@@ -44,7 +53,7 @@ INSTANTIATE_TEST_SUITE_P(Ops, Bodies, testing::ValuesIn(gpu_op_cases()),
 std::multiset<std::string> kernels_of(std::string_view op_case) {
   const Trial trial(gpu_op_case(op_case), 0);
   std::multiset<std::string> kernels;
-  for (const StepTime& step : compile(trial.sketch.graph, trial.options, run_out_of_order).profile(1))
+  for (const StepTime& step : compile(trial.sketch.graph, trial.options, run_with_libraries).profile(1))
     kernels.insert(step.kernel);
   return kernels;
 }
@@ -52,7 +61,12 @@ std::multiset<std::string> kernels_of(std::string_view op_case) {
 TEST(GpuSteps, NeverStoreTheStemsConvolution) {
   const std::multiset<std::string> kernels = kernels_of("tiled_stem");
   EXPECT_THAT(kernels, testing::Contains("stem"));
-  EXPECT_EQ(kernels.count("conv") + kernels.count("max_pool"), 0);
+  EXPECT_EQ(kernels.count("plain:conv") + kernels.count("max_pool"), 0);
+}
+
+TEST(GpuSteps, LeaveUnevenPaddingToTheLibrariesAfterACopy) {
+  EXPECT_THAT(kernels_of("unevenly_padded"), testing::IsSupersetOf({"pad_input", "plain:conv", "plain:conv_weight_grad",
+                                                                    "plain:conv_input_grad", "crop_gradient"}));
 }
 
 // Without gradients, since rounding changes a pool's winners.
@@ -88,6 +102,30 @@ TEST(DeviceCheck, NamesTheFirstOpThatDiffersAndLeavesTheStoreAlone) {
   EXPECT_EQ(graph.store()->get("weight").as()[0], 0.5);
   EXPECT_THAT([&] { check_against_cpu(graph, {.batch = 64}, faulty_back_end); },
               testing::ThrowsMessage<Error>(HasSubstr("on the op sigmoid,")));
+}
+
+// A device whose deviations are larger by a few roundings.
+std::unique_ptr<Executable> back_end_that_rounds_otherwise(const Graph& graph, const CompileOptions& options) {
+  const auto nudge = [](Tensor old, Rewriter& now) {
+    if (!old.op().name.starts_with("normalise")) return Tensor();
+    Attributes attributes = old.attributes();
+    return now.copy(old, attributes.set_real("epsilon", 1e-6));
+  };
+  return run_out_of_order(rewrite(graph, nudge), options);
+}
+
+TEST(DeviceCheck, ForgivesAValueThatRoundsAcrossABendOfHardSwish) {
+  // Their mean is 0 and their variance 1, so the first two are normalised to the bends.
+  std::vector<float> values(18);
+  values[0] = 3;
+  values[1] = -3;
+  Graph graph;
+  const Tensor x = graph.parameter("x", Array({18, 1}, values));
+  const auto one = [&](const char* name, float value) { return graph.state(name, Array::filled({1}, value)); };
+  const Tensor z =
+      batch_norm(x, one("gain", 1), one("shift", 0), one("mean", 0), one("variance", 1), {.epsilon = 1e-12});
+  graph.output("dx", grad(sum(hard_swish(z) * graph.input("dy", {18, 1})), {x})[0]);
+  check_against_cpu(graph, {.mode = Mode::training}, back_end_that_rounds_otherwise);
 }
 
 TEST(Choices, AreMadeOnceOrNotAtAll) {

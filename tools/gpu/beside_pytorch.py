@@ -1,122 +1,89 @@
-"""Times a training step of each network in Tercel and in PyTorch's fastest modes, in turns, on one GPU.
+"""Times a training step of the shipped networks in Tercel and in PyTorch, one after the other on one GPU.
 
-Both use TF32, Adam and the same batch, which is on the GPU already. PyTorch is channels-last with cudnn.benchmark and
-fused Adam. It is given float images and never reads its loss, whereas Tercel converts bytes and reads every loss.
+Both use TF32, Adam and the config's own batch, which is on the GPU already. PyTorch is channels-last with
+cudnn.benchmark and fused Adam. It is given float images and never reads its loss, whereas Tercel converts bytes and
+reads every loss. With --compile it copies its batch into its CUDA graph at each step, as it would a new one.
 """
 
 import argparse
+import json
 import time
-from collections.abc import Callable
 from pathlib import Path
 from statistics import geometric_mean, median
+from typing import Any
 
 import torch
 
 from command import tercel
-from networks import NETWORKS, to_images
+from peer import training_step
+from workloads import WORKLOADS
 
-Step = Callable[[], object]
-
-EAGER = "eager"
-COMPILED = "torch.compile with CUDA graphs"
-CAPTURED = "torch.compile, and the whole step captured"
-ROUNDS = 3
-RUNS = 300
+COMPILED_NETWORKS = ("pmtd", "lraspp-large")
 
 
-def pytorch_step(name: str, mode: str) -> Step:
-    network = NETWORKS[name]()
-    network.to("cuda", memory_format=torch.channels_last)
-    batch = network.training_batch
-    images = to_images(network.random_pixels(batch).cuda()).clone(memory_format=torch.channels_last)
-    labels = network.random_labels(batch).cuda()
-    optimiser = torch.optim.Adam(network.parameters(), fused=True, capturable=mode == CAPTURED)
-    # Or CUDA graphs would copy them before each step.
-    for tensor in (images, labels):
-        torch._dynamo.mark_static_address(tensor)
-
-    def loss() -> torch.Tensor:
-        return network.loss(network(images), labels)
-
-    compiler_mode = "reduce-overhead" if mode == COMPILED else "default"
-    forward = loss if mode == EAGER else torch.compile(loss, mode=compiler_mode, dynamic=False)
-
-    def step() -> None:
-        optimiser.zero_grad()
-        forward().backward()
-        optimiser.step()
-
-    return captured(step) if mode == CAPTURED else step
+def bench_tercel(program: Path, name: str, device: str) -> dict[str, Any]:
+    settings = WORKLOADS[name].settings(batch=0)
+    del settings["train.batch"]
+    words = [word for key, value in settings.items() for word in ("--set", f"{key}={json.dumps(value)}")]
+    return tercel(program, "bench", name, "--train", "--device", device, *words)
 
 
-def captured(step: Step) -> Step:
-    """Forward, backward and update as one CUDA graph, which leaves Python nothing to do."""
-    stream = torch.cuda.Stream()
-    stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):
-        for _ in range(3):
+def bench_pytorch(name: str, batch: int, device: str, compiled: bool) -> float:
+    """Milliseconds a step: the median of three rounds of about half a second."""
+    with torch.device(device):
+        step = training_step(name, batch, channels_last=True, compiled=compiled)
+
+    def seconds(runs: int) -> float:
+        start = time.perf_counter()
+        for _ in range(runs):
             step()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, stream=stream):
-        step()
+        torch.get_device_module(device).synchronize()
+        return (time.perf_counter() - start) / runs
 
-    # The graph holds only the addresses of the step's tensors, so the step must be kept.
-    def replay(_kept: Step = step) -> None:
-        graph.replay()
-
-    return replay
+    seconds(5)  # which compiles, times cuDNN's algorithms and captures graphs
+    runs = 1 + int(0.5 / seconds(2))
+    return 1000 * median(seconds(runs) for _ in range(3))
 
 
-def milliseconds(step: Step) -> float:
-    for _ in range(20):
-        step()
-    torch.cuda.synchronize()
-    start = time.perf_counter()
-    for _ in range(RUNS):
-        step()
-    torch.cuda.synchronize()
-    return (time.perf_counter() - start) * 1000 / RUNS
-
-
-def time_network(program: Path, name: str) -> dict[str, float]:
-    """Milliseconds a step by mode, with Tercel's last."""
-    steps = {mode: pytorch_step(name, mode) for mode in (EAGER, COMPILED, CAPTURED)}
-    rounds: dict[str, list[float]] = {mode: [] for mode in (*steps, "Tercel")}
-    for _ in range(ROUNDS):
-        for mode, step in steps.items():
-            rounds[mode].append(milliseconds(step))
-        report = tercel(program, "bench", name, "--train", "--device", "cuda", "--runs", str(RUNS))
-        if (report["batch"], report["precision"]) != (NETWORKS[name].training_batch, "tf32"):
-            raise SystemExit(f"Tercel ran another case than PyTorch: {report}")
-        rounds["Tercel"].append(report["median_ms"])
-    batch = NETWORKS[name].training_batch
-    for mode, times in rounds.items():
-        ms = median(times)
-        print(
-            f"| {name}, {batch} | {mode} | {ms:.3f} ({min(times):.3f} to {max(times):.3f}) | {batch * 1000 / ms:.0f} |"
-        )
-    return {mode: median(times) for mode, times in rounds.items()}
+def time_network(program: Path, name: str, device: str, compiled: bool) -> float:
+    """Prints a row of the table, and returns Tercel's speed over PyTorch's."""
+    torch.cuda.empty_cache()  # or Tercel would lack the memory that the last network held
+    report = bench_tercel(program, name, device)
+    batch, ours = report["batch"], float(report["median_ms"])
+    theirs = bench_pytorch(name, batch, device, compiled)
+    print(f"| {name} | {batch} | {batch * 1000 / theirs:.0f} | {batch * 1000 / ours:.0f} | {theirs / ours:.2f}x |")
+    return theirs / ours
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path)
-    program = parser.parse_args().program
+    parser.add_argument("--compile", action="store_true", help="time torch.compile with CUDA graphs, not eager PyTorch")
+    parser.add_argument("--network", nargs="+", choices=WORKLOADS, help="only these")
+    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda", help="cpu rehearses this script")
+    options = parser.parse_args()
     torch.manual_seed(0)
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = True
     torch.backends.cuda.matmul.allow_tf32 = True
+    if options.compile:
+        from torch._inductor import config as inductor
 
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}")
-    print("| Network, batch | Mode | ms a step | samples/s |\n|---|---|--:|--:|")
-    results = {name: time_network(program, name) for name in NETWORKS}
-    gains = {
-        mode: geometric_mean(r[mode] / r["Tercel"] for r in results.values()) for mode in (EAGER, COMPILED, CAPTURED)
-    }
-    for mode, gain in gains.items():
-        print(f"Tercel's speed over {mode}, as a geometric mean: {gain:.2f}x")
-    if gains[EAGER] < 2 or results["pmtd"]["Tercel"] > results["pmtd"][COMPILED]:
-        raise SystemExit("Tercel should be twice as fast as eager PyTorch, and on PMTD-Net as fast as compiled")
+        # All that mode="reduce-overhead" does. Each network has shapes of its own, which must not be taken as varying.
+        inductor.triton.cudagraphs = True
+        torch._dynamo.config.automatic_dynamic_shapes = False
+
+    if options.device == "cuda":
+        print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}")
+    rival = "torch.compile with CUDA graphs" if options.compile else "eager PyTorch"
+    print(f"| Samples/s | Batch | {rival} | Tercel | Ratio |\n|---|--:|--:|--:|--:|")
+    names = options.network or (COMPILED_NETWORKS if options.compile else WORKLOADS)
+    gains = [time_network(options.program, name, options.device, options.compile) for name in names]
+    print(f"Tercel's speed over {rival}, as a geometric mean: {geometric_mean(gains):.2f}x")
+    if options.compile and min(gains) < 1:
+        raise SystemExit(f"Tercel should be as fast as {rival} on each network")
+    if not options.compile and geometric_mean(gains) < 2:
+        raise SystemExit(f"Tercel should be twice as fast as {rival}")
 
 
 if __name__ == "__main__":

@@ -10,43 +10,12 @@
 namespace tercel::cuda {
 namespace {
 
-// All of a program's memory on the GPU: the arena, the banks of inputs, then the variables and tables.
-class Block {
- public:
-  Block(Lowering& lowering, int64_t batch) {
-    Offsets offsets;
-    offsets.add(lowering.plan.arena_bytes());
-    inputs_ = offsets.add(InputBanks::device_bytes(lowering.plan));
-    std::vector<Buffer*> buffers;
-    for (Buffer& buffer : lowering.plan.buffers()) {
-      if (buffer.is_variable()) buffer.offset = offsets.add(buffer.bytes);
-      buffers.push_back(&buffer);
-    }
-    for (Table& table : lowering.tables) {
-      table.buffer.offset = offsets.add(table.buffer.bytes);
-      buffers.push_back(&table.buffer);
-    }
-    memory_ = try_allocate(offsets.total());
-    if (!memory_) refuse(offsets.total(), batch);
-    for (Buffer* buffer : buffers) buffer->data = memory_.get() + buffer->offset;
-  }
-
-  std::byte* inputs() const { return memory_.get() + inputs_; }
-
- private:
-  [[noreturn]] static void refuse(size_t needed, int64_t batch) {
-    size_t free = 0, total = 0;
-    TERCEL_CHECK(cudaMemGetInfo(&free, &total));
-    // Nearly all of it grows with the batch. The margin is for workspaces, and for the libraries' own code.
-    constexpr double margin = 0.7;
-    const auto fits = static_cast<int64_t>(margin * static_cast<double>(batch * free) / static_cast<double>(needed));
-    throw Error("cuda: a batch of {} needs {} MB, and the GPU has {} MB free; {}", batch, needed >> 20, free >> 20,
-                fits > 0 ? fmt::format("a batch of {} fits", fits) : "no batch fits, so free some or use the CPU");
-  }
-
-  DeviceMemory memory_;
-  size_t inputs_ = 0;
-};
+DeviceMemory allocate_block(const MemoryLayout& layout, int64_t batch) {
+  if (DeviceMemory block = try_allocate(layout.bytes()); block && try_allocate(MemoryLayout::spare_bytes)) return block;
+  size_t free = 0, total = 0;
+  TERCEL_CHECK(cudaMemGetInfo(&free, &total));
+  throw layout.shortage(batch, free);
+}
 
 class GpuExecutable final : public Executable {
  public:
@@ -55,8 +24,9 @@ class GpuExecutable final : public Executable {
         lowering_(graph, options.fuse, gpu_),
         plan_(lowering_.plan),
         store_(*graph.store()),
-        block_(lowering_, options.batch),
-        inputs_(plan_, block_.inputs()) {
+        layout_(lowering_),
+        block_(allocate_block(layout_, options.batch)),
+        inputs_(plan_, layout_.bind(block_.get())) {
     for (const Step* step : plan_.order()) (step->phase == Phase::prepare ? preparation_ : steps_).push_back(step);
     upload_constants();
     pin_outputs();
@@ -187,7 +157,8 @@ class GpuExecutable final : public Executable {
   Lowering lowering_;
   Plan& plan_;
   Store& store_;
-  Block block_;
+  MemoryLayout layout_;
+  DeviceMemory block_;
   InputBanks inputs_;
   std::vector<const Step*> preparation_, steps_;
   PinnedMemory pinned_outputs_;

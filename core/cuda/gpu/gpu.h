@@ -1,6 +1,9 @@
 #pragma once
 
+#include <map>
+
 #include "core/cuda/gpu/libraries.h"
+#include "core/cuda/lowering.h"
 
 namespace tercel::cuda {
 
@@ -14,7 +17,7 @@ class Gpu final : public Machine {
 
   MachineTraits traits() const override;
   void launch(const Kernel& kernel) override;
-  std::optional<LibraryCall> find_convolution(Tensor conv, int alignment) override;
+  std::optional<LibraryCall> find_call(const ConvProblem& problem) override;
 
   std::string name() const { return properties_.name; }
   cudaStream_t stream() const { return stream_.get(); }
@@ -25,10 +28,13 @@ class Gpu final : public Machine {
   }
 
  private:
+  std::vector<Algorithm> list_algorithms(const ConvProblem& problem);
+
   bool tf32_;
   cudaDeviceProp properties_{};
   Stream stream_;
   std::unique_ptr<Library> cudnn_, cublas_;  // each opened when first needed, which takes a while
+  std::map<std::string, std::optional<LibraryCall>> calls_;
 };
 
 }  // namespace tercel::cuda

@@ -4,14 +4,8 @@
 
 namespace tercel::cuda {
 
-size_t InputBanks::device_bytes(const Plan& plan) {
-  Offsets offsets;
-  for (const Tensor input : plan.graph().inputs()) offsets.add(input.type().bytes());
-  return banks * offsets.total();
-}
-
 InputBanks::InputBanks(Plan& plan, std::byte* memory)
-    : memory_(memory), bank_bytes_(device_bytes(plan) / banks), pinned_(allocate_pinned(bank_bytes_)) {
+    : memory_(memory), bank_bytes_(input_bank_bytes(plan)), pinned_(allocate_pinned(bank_bytes_)) {
   Offsets offsets;
   for (const Tensor input : plan.graph().inputs()) {
     const size_t offset = offsets.add(input.type().bytes());

@@ -3,34 +3,18 @@
 #include <array>
 
 #include "core/cuda/gpu/runtime.h"
-#include "core/plan/plan.h"
+#include "core/cuda/memory.h"
 
 namespace tercel::cuda {
-
-// Offsets in one block of memory, each on a boundary that suits any kernel.
-class Offsets {
- public:
-  size_t add(size_t bytes) {
-    constexpr size_t alignment = 256;
-    const size_t offset = total_;
-    total_ += (bytes + alignment - 1) / alignment * alignment;
-    return offset;
-  }
-  size_t total() const { return total_; }
-
- private:
-  size_t total_ = 0;
-};
 
 // Carries a program's inputs to the GPU. The caller fills pinned memory, and a stream of its own copies that to one of
 // two banks on the GPU while a run reads the other.
 class InputBanks {
  public:
-  static constexpr int banks = 2;
+  static constexpr int banks = input_banks;
 
-  // `memory` is on the GPU, and holds `device_bytes(plan)`.
+  // `memory` is on the GPU, and holds all the banks.
   InputBanks(Plan& plan, std::byte* memory);
-  static size_t device_bytes(const Plan& plan);
 
   // Waits until the last contents have left.
   const View& edit(size_t index);

@@ -116,13 +116,11 @@ void launch_kernel(const Kernel& kernel, cudaStream_t stream) {
   check(cudaGetLastError(), "launching a kernel");
 }
 
-bool has_kernels_for_this_gpu() {
+cudaError_t load_a_kernel() {
   cudaFuncAttributes attributes{};
-  static_cast<void>(cudaFuncGetAttributes(&attributes, run_map<PixelsBody>));
-  const cudaError_t status = cudaGetLastError();
-  if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction) return false;
-  check(status, "cudaFuncGetAttributes");
-  return true;
+  const cudaError_t status = cudaFuncGetAttributes(&attributes, run_map<PixelsBody>);
+  static_cast<void>(cudaGetLastError());  // or the next launch would report it again
+  return status;
 }
 
 }  // namespace tercel::cuda

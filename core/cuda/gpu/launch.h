@@ -7,7 +7,7 @@ namespace tercel::cuda {
 
 void launch_kernel(const Kernel& kernel, cudaStream_t stream);
 
-// Whether this build holds code that the current GPU can run.
-bool has_kernels_for_this_gpu();
+// Starts the GPU, and shows whether this build holds code for it.
+cudaError_t load_a_kernel();
 
 }  // namespace tercel::cuda

@@ -28,6 +28,9 @@ Nodes capture_frontier(cudaStream_t stream) {
 }
 
 void set_capture_frontier(cudaStream_t stream, Nodes nodes) {
+  // CUDA refuses a node that is listed twice.
+  std::ranges::sort(nodes);
+  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
   TERCEL_CHECK(cudaStreamUpdateCaptureDependencies(stream, nodes.data(), nullptr, nodes.size(),
                                                    cudaStreamSetCaptureDependencies));
 }
@@ -83,7 +86,7 @@ double seconds_between(const Event& start, const Event& end) {
 }
 
 CapturedGraph capture(cudaStream_t stream, const std::function<void()>& enqueue) {
-  // Relaxed, so that a library may set itself up on its first call, and other threads may use the GPU meanwhile.
+  // Relaxed, so that other threads may use the GPU meanwhile.
   TERCEL_CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
   std::exception_ptr failure;
   try {

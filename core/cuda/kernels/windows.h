@@ -8,20 +8,42 @@
 
 namespace tercel::cuda {
 
+struct Position {
+  int sample, z, y, x;
+};
+
+// Pixels count through the whole batch. A GPU divides slowly, and more so with signs.
+TERCEL_PORTABLE Position position_of(unsigned pixel, unsigned depth, unsigned height, unsigned width) {
+  const unsigned line = pixel / width, plane = line / height, sample = depth == 1 ? plane : plane / depth;
+  return {static_cast<int>(sample), static_cast<int>(plane - sample * depth), static_cast<int>(line - plane * height),
+          static_cast<int>(pixel - line * width)};
+}
+TERCEL_PORTABLE Position output_position(const Window& window, int pixel) {
+  return position_of(pixel, window.depth.out, window.height.out, window.width.out);
+}
+
+// As `axis.reader`, with no division for the usual strides.
+TERCEL_PORTABLE int reader_of(WindowAxis axis, int position, int tap) {
+  const auto with_stride = [&](int stride) {
+    axis.stride = stride;
+    return axis.reader(position, tap);
+  };
+  return axis.stride == 1 ? with_stride(1) : axis.stride == 2 ? with_stride(2) : axis.reader(position, tap);
+}
+
 // Calls visit(output pixel, tap) for each tap that reads an input pixel. Gradients gather, so they need no atomics.
 template <class Visit>
 TERCEL_PORTABLE void for_each_reader(const Window& window, int pixel, const Visit& visit) {
   const WindowAxis &depth = window.depth, &height = window.height, &width = window.width;
-  const int in_x = pixel % width.in, in_y = pixel / width.in % height.in;
-  const int in_z = pixel / (width.in * height.in) % depth.in, sample = pixel / window.in_pixels();
+  const Position in = position_of(pixel, depth.in, height.in, width.in);
   for (int tap_z = 0; tap_z < depth.size; ++tap_z) {
-    const int z = depth.reader(in_z, tap_z);
+    const int z = reader_of(depth, in.z, tap_z);
     for (int tap_y = 0; z >= 0 && tap_y < height.size; ++tap_y) {
-      const int y = height.reader(in_y, tap_y);
+      const int y = reader_of(height, in.y, tap_y);
       for (int tap_x = 0; y >= 0 && tap_x < width.size; ++tap_x) {
-        const int x = width.reader(in_x, tap_x);
+        const int x = reader_of(width, in.x, tap_x);
         if (x < 0) continue;
-        visit(((sample * depth.out + z) * height.out + y) * width.out + x,
+        visit(((in.sample * depth.out + z) * height.out + y) * width.out + x,
               (tap_z * height.size + tap_y) * width.size + tap_x);
       }
     }
@@ -32,16 +54,37 @@ TERCEL_PORTABLE void for_each_reader(const Window& window, int pixel, const Visi
 template <class Visit>
 TERCEL_PORTABLE void for_each_source(const Window& window, int pixel, const Visit& visit) {
   const WindowAxis &depth = window.depth, &height = window.height, &width = window.width;
-  const int out_x = pixel % width.out, out_y = pixel / width.out % height.out;
-  const int out_z = pixel / (width.out * height.out) % depth.out, sample = pixel / window.out_pixels();
-  for (int line = 0; line < depth.size * height.size; ++line) {
-    const int z = depth.source(out_z, line / height.size), y = height.source(out_y, line % height.size);
-    for (int tap_x = 0; depth.holds(z) && height.holds(y) && tap_x < width.size; ++tap_x) {
-      const int x = width.source(out_x, tap_x);
-      if (width.holds(x)) visit(((sample * depth.in + z) * height.in + y) * width.in + x, line * width.size + tap_x);
+  const Position out = output_position(window, pixel);
+  for (int tap_z = 0; tap_z < depth.size; ++tap_z) {
+    const int z = depth.source(out.z, tap_z);
+    for (int tap_y = 0; depth.holds(z) && tap_y < height.size; ++tap_y) {
+      const int y = height.source(out.y, tap_y);
+      for (int tap_x = 0; height.holds(y) && tap_x < width.size; ++tap_x) {
+        const int x = width.source(out.x, tap_x);
+        if (!width.holds(x)) continue;
+        visit(((out.sample * depth.in + z) * height.in + y) * width.in + x,
+              (tap_z * height.size + tap_y) * width.size + tap_x);
+      }
     }
   }
 }
+
+// Copies through a window of one tap, so that it pads with zeros, or crops.
+template <int width>
+struct ReframeBody {
+  int count;
+  Window frame;
+  const float* x;
+  float* y;
+
+  TERCEL_PORTABLE void operator()(int i) const {
+    const int channels = frame.in_channels, at = i * width;
+    Pack<width> value{};
+    for_each_source(frame, at / channels,
+                    [&](int source, int /*tap*/) { value = Pack<width>::load(x + source * channels + at % channels); });
+    value.store(y + at);
+  }
+};
 
 // The largest values offered so far, and their taps. Of equal values the first wins.
 template <int width>
