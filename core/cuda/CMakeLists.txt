@@ -30,17 +30,21 @@ enable_language(CUDA)
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 
+# Apart from the rest, since the tests have cuDNN make its plans with no GPU.
+add_library(tercel_cudnn OBJECT gpu/cudnn.cpp gpu/runtime.cpp)
+target_include_directories(tercel_cudnn PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(tercel_cudnn SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
+target_link_libraries(tercel_cudnn PUBLIC fmt::fmt CUDA::cudart_static ${CUDNN_LIBRARY} ${CMAKE_DL_LIBS})
+# cuDNN 9 deprecates two attributes whose replacements its early releases lack.
+target_compile_options(tercel_cudnn PRIVATE -Wno-deprecated-declarations)
+set_target_properties(tercel_cudnn PROPERTIES CXX_VISIBILITY_PRESET hidden)
+
 # It takes Tercel's own symbols from the program that loads it, so it has core's headers but does not link it.
 add_library(tercel_cuda MODULE
-  gpu/cublas.cpp gpu/cudnn.cpp gpu/executable.cpp gpu/gpu.cpp gpu/inputs.cpp gpu/launch.cu gpu/runtime.cpp gpu/tuning.cpp
+  gpu/cublas.cpp gpu/executable.cpp gpu/gpu.cpp gpu/inputs.cpp gpu/launch.cu gpu/tuning.cpp
   $<TARGET_OBJECTS:tercel_cuda_steps>)
-target_include_directories(tercel_cuda PRIVATE ${PROJECT_SOURCE_DIR})
-target_include_directories(tercel_cuda SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
-target_link_libraries(tercel_cuda PRIVATE fmt::fmt CUDA::cudart_static CUDA::cublasLt ${CUDNN_LIBRARY} ${CMAKE_DL_LIBS})
-target_compile_options(tercel_cuda PRIVATE
-  $<$<COMPILE_LANGUAGE:CUDA>:$<$<BOOL:${TERCEL_WERROR}>:-Werror=all-warnings>>
-  # cuDNN 9 deprecates two attributes whose replacements its early releases lack.
-  $<$<COMPILE_LANGUAGE:CXX>:-Wno-deprecated-declarations>)
+target_link_libraries(tercel_cuda PRIVATE tercel_cudnn CUDA::cublasLt)
+target_compile_options(tercel_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:$<$<BOOL:${TERCEL_WERROR}>:-Werror=all-warnings>>)
 set_target_properties(tercel_cuda PROPERTIES CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden
   INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS tercel_cuda DESTINATION lib/tercel)

@@ -4,38 +4,13 @@
 
 #include "core/cuda/memory.h"
 #include "core/device_check.h"
-#include "core/passes/passes.h"
+#include "tests/cuda/bystander.h"
 #include "tests/cuda/host_back_end.h"
 #include "tests/cuda/networks.h"
 #include "tests/support/support.h"
 
 namespace tercel::cuda {
 namespace {
-
-// An H100 whose libraries take every problem. It runs nothing, and notes how sums are divided.
-class Bystander final : public Machine {
- public:
-  MachineTraits traits() const override { return {132, 228 << 10, true}; }
-  std::optional<LibraryCall> find_call(const ConvProblem& /*problem*/) override {
-    return LibraryCall{"library", 0, [](const float*, const float*, float*, void*) {}};
-  }
-  void launch(const Kernel& kernel) override {
-    std::visit([&](const auto& body) { note(body); }, kernel);
-  }
-
-  std::vector<SumLayout> sums;
-
- private:
-  void note(const auto& /*body*/) {}
-  template <class Body>
-  void note(const Sum<Body>& sum) {
-    sums.push_back(sum.layout);
-  }
-};
-
-Graph primitives_of(const Graph& graph, int64_t batch, Mode mode) {
-  return legalise(simplify(lower(bind_shapes(graph, batch), mode)));
-}
 
 // Whether a GPU step stores something that its kernels are meant to keep in registers.
 bool should_be_fused(Tensor tensor) {
@@ -66,8 +41,8 @@ class GpuStepsOf : public testing::TestWithParam<std::string> {};
 TEST_P(GpuStepsOf, TheWholeNetworkAreFusedAndFillAGpu) {
   const Network network(GetParam());
   Bystander gpu;
-  EXPECT_NO_THROW(Lowering(primitives_of(network.model.graph, 1, Mode::inference), true, gpu));
-  const Lowering lowering(primitives_of(network.step, network.experiment.train.batch, Mode::training), true, gpu);
+  EXPECT_NO_THROW(gpu.lower_for(network.model.graph, 1, Mode::inference));
+  const Lowering lowering = gpu.lower_for(network.step, network.experiment.train.batch, Mode::training);
   for (const Step* step : lowering.plan.order()) {
     lowering.launch(*step);
     for (const Tensor result : step->results) EXPECT_FALSE(should_be_fused(result)) << describe(*step);
@@ -104,7 +79,7 @@ TEST(TooLittleMemory, NamesABatchThatFits) {
     const Network network(config);
     const auto with_layout = [&](int64_t batch, const auto& use) {
       Bystander gpu;
-      Lowering lowering(primitives_of(network.step, batch, Mode::training), true, gpu);
+      Lowering lowering = gpu.lower_for(network.step, batch, Mode::training);
       return use(MemoryLayout(lowering));
     };
     const auto needed = [&](int64_t batch) {

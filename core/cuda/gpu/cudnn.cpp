@@ -10,6 +10,8 @@
 #include "core/base/files.h"
 #include "core/cuda/gpu/libraries.h"
 
+#define TERCEL_CUDNN_TAKES_DESCRIPTIONS (CUDNN_VERSION >= 90800)
+
 namespace tercel::cuda {
 
 static void check(cudnnStatus_t status, const char* call) {
@@ -189,14 +191,30 @@ size_t most_workspace_bytes(const ConvProblem& problem) {
   return 2 * sizeof(float) * std::reduce(sizes.begin(), sizes.end(), size_t{0}) + (64 << 20);
 }
 
+// The GPU that plans are made for: the one behind a handle, or one that is only described.
+struct Target {
+  Owned<cudnnHandle_t, cudnnDestroy> handle;
+  std::optional<Descriptor> description;
+
+  void name_in_graph(Descriptor& graph) const {
+    if (handle) graph.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, handle.get());
+  }
+  void name_in_heuristics([[maybe_unused]] Descriptor& heuristics) const {
+#if TERCEL_CUDNN_TAKES_DESCRIPTIONS
+    if (description) heuristics.set(CUDNN_ATTR_ENGINEHEUR_DEVICEPROP, *description);
+#endif
+  }
+  void name_in_plan(Descriptor& plan) const {
+    if (handle) plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, handle.get());
+#if TERCEL_CUDNN_TAKES_DESCRIPTIONS
+    if (description) plan.set(CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP, *description);
+#endif
+  }
+};
+
 class Cudnn final : public Library {
  public:
-  Cudnn(cudaStream_t stream, bool tf32) : tf32_(tf32) {
-    cudnnHandle_t handle = nullptr;
-    TERCEL_CHECK(cudnnCreate(&handle));
-    handle_.reset(handle);
-    TERCEL_CHECK(cudnnSetStream(handle, stream));
-  }
+  Cudnn(Target target, bool tf32) : target_(std::move(target)), tf32_(tf32) {}
 
   std::vector<Algorithm> list_algorithms(const ConvProblem& problem) override {
     std::vector<Algorithm> algorithms;
@@ -211,12 +229,13 @@ class Cudnn final : public Library {
     const Descriptor operation = describe_operation(problem);
     if (!operation.try_finalise()) return {};
     Descriptor graph(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
-    graph.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, handle_.get());
+    target_.name_in_graph(graph);
     if (!graph.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operation).try_finalise()) return {};
     std::vector<Descriptor> engines;
     for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
       Descriptor heuristics(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
       heuristics.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph);
+      target_.name_in_heuristics(heuristics);
       if (!heuristics.set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode).try_finalise()) continue;
       const int64_t count = heuristics.count_descriptors(CUDNN_ATTR_ENGINEHEUR_RESULTS);
       std::ranges::copy_if(
@@ -247,11 +266,12 @@ class Cudnn final : public Library {
   // Empty if the engine declines after all, or wants a workspace out of proportion to its operands.
   std::optional<LibraryCall> prepare(const ConvProblem& problem, const Descriptor& engine) const {
     Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
-    plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, handle_.get());
+    target_.name_in_plan(plan);
     if (!plan.set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, engine).try_finalise()) return std::nullopt;
     const size_t bytes = plan.values<int64_t>(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1).at(0);
     if (bytes > most_workspace_bytes(problem)) return std::nullopt;
-    const auto run = [plan, handle = handle_.get()](const float* a, const float* b, float* result, void* workspace) {
+    const auto run = [plan, handle = target_.handle.get()](const float* a, const float* b, float* result,
+                                                           void* workspace) {
       Descriptor pointers(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
       pointers.set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, Integers{first_input, second_input, op_result})
           .set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, std::vector<const void*>{a, b, result})
@@ -262,13 +282,30 @@ class Cudnn final : public Library {
     return LibraryCall{"cudnn", bytes, run};
   }
 
-  Owned<cudnnHandle_t, cudnnDestroy> handle_;
+  Target target_;
   bool tf32_;
 };
 
 }  // namespace
 
-std::unique_ptr<Library> open_cudnn(cudaStream_t stream, bool tf32) { return std::make_unique<Cudnn>(stream, tf32); }
+std::unique_ptr<Library> open_cudnn(cudaStream_t stream, bool tf32) {
+  cudnnHandle_t handle = nullptr;
+  TERCEL_CHECK(cudnnCreate(&handle));
+  Target target{Owned<cudnnHandle_t, cudnnDestroy>(handle)};
+  TERCEL_CHECK(cudnnSetStream(handle, stream));
+  return std::make_unique<Cudnn>(std::move(target), tf32);
+}
+
+std::unique_ptr<Library> open_cudnn_for([[maybe_unused]] const std::string& properties, [[maybe_unused]] bool tf32) {
+#if TERCEL_CUDNN_TAKES_DESCRIPTIONS
+  Descriptor description(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR);
+  const std::vector<char> text(properties.c_str(), properties.c_str() + properties.size() + 1);
+  if (description.set(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR, text).try_finalise())
+    return std::make_unique<Cudnn>(Target{.description = description}, tf32);
+#endif
+  return nullptr;
+}
+
 size_t cudnn_version() { return cudnnGetVersion(); }
 
 // libcudnn.so only loads the others, from its own folder.

@@ -20,6 +20,9 @@ class Library {
 };
 
 std::unique_ptr<Library> open_cudnn(cudaStream_t stream, bool tf32);
+// For a GPU that need not be there, so its calls cannot run. `properties` is cuDNN's own JSON for a device. Empty if
+// this cuDNN cannot read it.
+std::unique_ptr<Library> open_cudnn_for(const std::string& properties, bool tf32);
 size_t cudnn_version();
 // Throws an InputError if one of its files is missing, since cuDNN itself would abort.
 void expect_all_of_cudnn();
