@@ -27,9 +27,15 @@ Memory::Memory(size_t bytes) {
 
 Memory::~Memory() { std::free(data_); }
 
+void check_array_shape(Shape shape) {
+  if (std::ranges::any_of(shape, [](int64_t size) { return size < 0; }))
+    throw InputError("an array cannot have the shape {}", to_string(shape));
+  std::ranges::replace(shape, 0, 1);
+  check_shape(shape);
+}
+
 Array::Array(const Type& type) {
-  check_shape(type.shape);
-  if (element_count(type.shape) < 0) throw InputError("an array cannot have the shape {}", to_string(type.shape));
+  check_array_shape(type.shape);
   memory_ = Memory(type.bytes());
   view_ = {type, memory_.data()};
 }
@@ -57,6 +63,28 @@ Array Array::with_precision(DType precision) const {
     std::ranges::copy(as<double>(), converted.as<float>().begin());
   }
   return converted;
+}
+
+Array transposed(const View& source, const std::vector<int64_t>& order) {
+  Shape shape, strides;
+  for (const int64_t axis : order) {
+    shape.push_back(source.shape().at(axis));
+    strides.push_back(element_count(source.shape(), axis + 1, order.size()));
+  }
+  Array result(Type{shape, source.type.dtype});
+  const size_t width = byte_size(source.type.dtype);
+  Shape place(shape.size());
+  for (int64_t to = 0, from = 0, count = result.size(); to < count; ++to) {
+    std::memcpy(static_cast<char*>(result.view().data) + to * width, static_cast<char*>(source.data) + from * width,
+                width);
+    for (auto axis = std::ssize(shape) - 1; axis >= 0; --axis) {
+      from += strides[axis];
+      if (++place[axis] < shape[axis]) break;
+      from -= strides[axis] * shape[axis];
+      place[axis] = 0;
+    }
+  }
+  return result;
 }
 
 }  // namespace tercel

@@ -84,4 +84,10 @@ class Array {
   View view_;
 };
 
+// As check_shape, but it may be empty, and has no batch axis.
+void check_array_shape(Shape shape);
+
+// Axis i of the result is axis order[i] of `source`.
+Array transposed(const View& source, const std::vector<int64_t>& order);
+
 }  // namespace tercel

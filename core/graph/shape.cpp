@@ -13,7 +13,7 @@ struct DTypeInfo {
   std::string_view name;
   size_t bytes;
 };
-constexpr std::array<DTypeInfo, 4> dtypes{{{"F32", 4}, {"F64", 8}, {"U8", 1}, {"I32", 4}}};
+constexpr std::array<DTypeInfo, 6> dtypes{{{"F32", 4}, {"F64", 8}, {"U8", 1}, {"I32", 4}, {"I64", 8}, {"BOOL", 1}}};
 
 }  // namespace
 
@@ -42,7 +42,7 @@ DType parse_dtype(std::string_view name) {
   for (size_t i = 0; i < dtypes.size(); ++i) {
     if (dtypes[i].name == name) return static_cast<DType>(i);
   }
-  throw InputError("the element type '{}' is not one of F32, F64, U8, I32", name);
+  throw InputError("the element type '{}' is not one of F32, F64, U8, I32, I64, BOOL", name);
 }
 
 std::string to_string(const Type& type) { return std::string(to_string(type.dtype)) + to_string(type.shape); }

@@ -16,7 +16,7 @@ constexpr const char* metadata_key = "__metadata__";
 
 Array decode_tensor(const Json& entry, std::string_view data) {
   const Type type{entry.at("shape").get<Shape>(), parse_dtype(entry.at("dtype").get<std::string>())};
-  check_shape(type.shape);
+  check_array_shape(type.shape);
   const auto [begin, end] = entry.at("data_offsets").get<std::pair<uint64_t, uint64_t>>();
   if (begin > end || end - begin != type.bytes()) throw InputError("its offsets do not fit {}", to_string(type));
   if (end > data.size())

@@ -76,6 +76,14 @@ constexpr auto one_hot_reference = [](const auto& call) {
   for (size_t i = 0; i < y.size(); ++i) y[i] = labels[i / classes] == static_cast<double>(i % classes);
 };
 
+constexpr auto arg_max_reference = [](const auto& call) {
+  const size_t classes = call.inputs[0].shape().back();
+  for (size_t row = 0; row < call.out().size(); ++row) {
+    const auto values = call.in(0).subspan(row * classes, classes);
+    call.out()[row] = std::ranges::max_element(values) - values.begin();
+  }
+};
+
 constexpr auto rank_reference = [](const auto& call) {
   const auto x = call.in(0);
   const auto y = call.out();
@@ -102,6 +110,11 @@ std::vector<Op> class_ops() {
        .inputs = floats(3),
        .infer = cross_entropy_grad_type,
        .reference = cross_entropy_grad_reference},
+      {.name = "arg_max",
+       .inputs = floats(1),
+       .infer = [](const Attributes&, const Inputs& x) { return Type{with_channels(x[0], 1)}; },
+       .gradient = no_gradient,
+       .reference = arg_max_reference},
       {.name = "one_hot",
        .inputs = floats(1),
        .infer = one_hot_type,
@@ -117,6 +130,7 @@ std::vector<Op> class_ops() {
 
 Tensor softmax(Tensor logits) { return make("softmax", {logits}); }
 Tensor softmax_cross_entropy(Tensor logits, Tensor labels) { return make("softmax_cross_entropy", {logits, labels}); }
+Tensor arg_max(Tensor x) { return make("arg_max", {x}); }
 Tensor one_hot(Tensor labels, int64_t classes) {
   return make("one_hot", {labels}, Attributes().set_integer("classes", classes));
 }

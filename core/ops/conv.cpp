@@ -74,25 +74,42 @@ Tensor conv_gradient(Tensor y, Tensor dy, int index) {
   return make("conv_input_grad", {dy, y.input(1)}, Attributes(y.attributes()).set("shape", y.input(0).shape()));
 }
 
+Tensor input_grad_gradient(Tensor y, Tensor dy, int index) {
+  Attributes window;
+  for (const auto& [key, value] : y.attributes().values()) {
+    if (key != "shape") window.set(key, value);
+  }
+  return index == 0 ? make("conv", {dy, y.input(1)}, window) : make("conv_weight_grad", {dy, y.input(0)}, window);
+}
+
+Shape window_size(Tensor weight) {
+  return weight.rank() > 2 ? Shape(weight.shape().begin() + 1, weight.shape().end() - 1) : Shape{};
+}
+
 }  // namespace
 
 std::vector<Op> conv_ops() {
   return {
       {.name = "conv", .inputs = floats(2), .infer = conv_type, .gradient = conv_gradient, .reference = conv_reference},
-      {.name = "conv_input_grad", .inputs = floats(2), .infer = input_grad_type, .reference = input_grad_reference},
+      {.name = "conv_input_grad",
+       .inputs = floats(2),
+       .infer = input_grad_type,
+       .gradient = input_grad_gradient,
+       .reference = input_grad_reference},
       {.name = "conv_weight_grad", .inputs = floats(2), .infer = weight_grad_type, .reference = weight_grad_reference},
   };
 }
 
 Tensor conv(Tensor x, Tensor weight, const WindowOptions& options) {
-  const Shape size = weight.rank() > 2 ? Shape(weight.shape().begin() + 1, weight.shape().end() - 1) : Shape{};
-  return make("conv", {x, weight}, window_attributes(x.shape(), size, options));
+  return make("conv", {x, weight}, window_attributes(x.shape(), window_size(weight), options));
 }
 
-Tensor matrix_product(Tensor a, Tensor b) {
-  const Shape shape{a.dim(0), b.dim(-1)};
-  return make("conv_input_grad", {a, b}, window_attributes(shape, {}, {}).set("shape", shape));
+Tensor transposed_conv(Tensor x, Tensor weight, const Shape& shape, const WindowOptions& options) {
+  return make("conv_input_grad", {x, weight},
+              window_attributes(shape, window_size(weight), options).set("shape", shape));
 }
+
+Tensor matrix_product(Tensor a, Tensor b) { return transposed_conv(a, b, {a.dim(0), b.dim(-1)}); }
 
 Tensor transposed_product(Tensor a, Tensor b) {
   return make("conv_weight_grad", {b, a}, window_attributes(b.shape(), {}, {}));

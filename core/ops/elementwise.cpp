@@ -1,5 +1,7 @@
 // The ops whose values are in formulas.h, and their gradients.
 
+#include <numbers>
+
 #include "core/ops/families.h"
 
 namespace tercel {
@@ -54,6 +56,9 @@ Tensor add_grad(Tensor /*y*/, Tensor dy, int /*index*/) { return dy; }
 Tensor subtract_grad(Tensor /*y*/, Tensor dy, int index) { return index == 0 ? dy : -dy; }
 Tensor multiply_grad(Tensor y, Tensor dy, int index) { return dy * y.input(1 - index); }
 Tensor divide_grad(Tensor y, Tensor dy, int index) { return (index == 0 ? dy : -dy * y) / y.input(1); }
+Tensor power_grad(Tensor y, Tensor dy, int index) {
+  return dy * (index == 0 ? y.input(1) * power(y.input(0), y.input(1) - 1) : y * log(y.input(0)));
+}
 Tensor gate_grad(Tensor y, Tensor dy, int index) { return index == 0 ? gate(dy, y.input(1)) : Tensor(); }
 
 // Of minimum and maximum. A tie goes to the first operand.
@@ -88,10 +93,13 @@ std::vector<Op> elementwise_ops() {
       unary("exp", Formula::exp, [](Tensor y, Tensor dy, int) { return dy * y; }),
       unary("log", Formula::log, [](Tensor y, Tensor dy, int) { return dy / y.input(0); }),
       unary("sqrt", Formula::sqrt, [](Tensor y, Tensor dy, int) { return dy * 0.5 / y; }),
+      unary("erf", Formula::erf,
+            [](Tensor y, Tensor dy, int) { return dy * exp(-square(y.input(0))) * (2 * std::numbers::inv_sqrtpi); }),
       binary<add_grad>("add", Formula::add),
       binary<subtract_grad>("subtract", Formula::subtract),
       binary<multiply_grad>("multiply", Formula::multiply),
       binary<divide_grad>("divide", Formula::divide),
+      binary<power_grad>("power", Formula::power),
       binary<choice_grad>("minimum", Formula::minimum),
       binary<choice_grad>("maximum", Formula::maximum),
       binary<no_gradient>("less", Formula::less),
@@ -119,6 +127,7 @@ Tensor operator-(Operand a, Operand b) { return combine("subtract", a, b); }
 Tensor operator*(Operand a, Operand b) { return combine("multiply", a, b); }
 Tensor operator/(Operand a, Operand b) { return combine("divide", a, b); }
 Tensor operator-(Tensor x) { return x * -1.0; }
+Tensor power(Operand a, Operand b) { return combine("power", a, b); }
 Tensor minimum(Operand a, Operand b) { return combine("minimum", a, b); }
 Tensor maximum(Operand a, Operand b) { return combine("maximum", a, b); }
 Tensor less(Operand a, Operand b) { return combine("less", a, b); }
@@ -135,6 +144,7 @@ Tensor softplus(Tensor x) { return make("softplus", {x}); }
 Tensor exp(Tensor x) { return make("exp", {x}); }
 Tensor log(Tensor x) { return make("log", {x}); }
 Tensor sqrt(Tensor x) { return make("sqrt", {x}); }
+Tensor erf(Tensor x) { return make("erf", {x}); }
 Tensor square(Tensor x) { return x * x; }
 
 }  // namespace tercel

@@ -22,11 +22,13 @@ enum class Formula : uint8_t {
   exp,
   log,
   sqrt,
+  erf,
   // two operands
   add,
   subtract,
   multiply,
   divide,
+  power,
   minimum,
   maximum,
   less,
@@ -40,13 +42,15 @@ constexpr int formula_count = static_cast<int>(Formula::hard_swish_grad) + 1;
 
 // The formulas that call the maths library, one number at a time.
 template <class T>
-TERCEL_PORTABLE T compute_scalar(Formula formula, T a) {
+TERCEL_PORTABLE T compute_scalar(Formula formula, T a, T b) {
   switch (formula) {
     case Formula::sigmoid: return 1 / (1 + std::exp(-a));
     case Formula::tanh: return std::tanh(a);
     case Formula::softplus: return (a > 0 ? a : 0) + std::log1p(std::exp(a > 0 ? -a : a));
     case Formula::exp: return std::exp(a);
     case Formula::log: return std::log(a);
+    case Formula::erf: return std::erf(a);
+    case Formula::power: return std::pow(a, b);
     default: return std::sqrt(a);
   }
 }
@@ -79,9 +83,10 @@ TERCEL_PORTABLE T compute(Formula formula, T a, T b) {
     case Formula::hard_swish_grad: return b > zero - 3 ? (b < zero + 3 ? a * (2 * b + 3) * ((zero + 1) / 6) : a) : zero;
     default:
       if constexpr (std::is_floating_point_v<T>) {
-        return compute_scalar(formula, a);
+        return compute_scalar(formula, a, b);
       } else {
-        for (unsigned lane = 0; lane < sizeof(T) / sizeof(float); ++lane) a[lane] = compute_scalar(formula, a[lane]);
+        for (unsigned lane = 0; lane < sizeof(T) / sizeof(float); ++lane)
+          a[lane] = compute_scalar(formula, a[lane], b[lane]);
         return a;
       }
   }

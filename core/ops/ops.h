@@ -23,6 +23,7 @@ Tensor operator-(Operand a, Operand b);
 Tensor operator*(Operand a, Operand b);
 Tensor operator/(Operand a, Operand b);
 Tensor operator-(Tensor x);
+Tensor power(Operand a, Operand b);
 Tensor minimum(Operand a, Operand b);
 Tensor maximum(Operand a, Operand b);
 // 1 or 0. `equal(x, x)` is 0 just where x is NaN.
@@ -41,6 +42,7 @@ Tensor softplus(Tensor x);
 Tensor exp(Tensor x);
 Tensor log(Tensor x);
 Tensor sqrt(Tensor x);
+Tensor erf(Tensor x);
 Tensor square(Tensor x);
 
 // Shapes and sums. Negative axes count from the end.
@@ -48,6 +50,9 @@ Tensor square(Tensor x);
 Tensor reshape(Tensor x, const Shape& shape);
 // To [batch, everything else].
 Tensor flatten(Tensor x);
+// Axis i of the result is axis order[i] of x.
+inline constexpr int most_transposed_axes = 8;
+Tensor transpose(Tensor x, const std::vector<int64_t>& order);
 Tensor broadcast(Tensor x, const Shape& shape);
 Tensor slice(Tensor x, int axis, int64_t begin, int64_t end);
 // With zeros.
@@ -86,7 +91,9 @@ struct WindowOptions {
 
 // The weight is [out channels, spatial..., in channels / groups]. With no spatial axes this is a dense layer.
 Tensor conv(Tensor x, Tensor weight, const WindowOptions& options = {});
-// Of matrices: a b, and the transpose of a times b. They have no gradients; conv(a, b) is a times the transpose of b.
+// The convolution that would take a tensor of `shape` to that of x, run backwards.
+Tensor transposed_conv(Tensor x, Tensor weight, const Shape& shape, const WindowOptions& options = {});
+// Of matrices: a b, and the transpose of a times b, which has no gradient. conv(a, b) is a times the transpose of b.
 Tensor matrix_product(Tensor a, Tensor b);
 Tensor transposed_product(Tensor a, Tensor b);
 // Padding never wins the maximum. Of equal values, the first takes the gradient.
@@ -147,6 +154,8 @@ Tensor softmax(Tensor logits);
 // `labels` holds class indices, and has a last axis of 1, as the result does. A label that is no class, such as -1
 // or NaN, costs nothing.
 Tensor softmax_cross_entropy(Tensor logits, Tensor labels);
+// The first of the largest classes, with a last axis of 1.
+Tensor arg_max(Tensor x);
 Tensor one_hot(Tensor labels, int64_t classes);
 // For each element, how many of x come before it when x is sorted largest first. It takes quadratic time.
 Tensor descending_rank(Tensor x);

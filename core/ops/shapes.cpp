@@ -14,10 +14,37 @@ int64_t checked_axis(Tensor x, int64_t axis) {
 
 int64_t from_start(Tensor x, int64_t axis) { return axis < 0 ? axis + x.rank() : axis; }
 
+std::vector<int64_t> all_axes(Tensor x) {
+  std::vector<int64_t> axes(x.rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
 Type reshape_type(const Attributes& attributes, const Inputs& inputs) {
   const Shape& shape = attributes.integers("shape");
   if (element_count(shape) != inputs[0].size()) throw InputError("the elements do not fill {}", to_string(shape));
   return {shape};
+}
+
+Type transpose_type(const Attributes& attributes, const Inputs& inputs) {
+  const std::vector<int64_t>& order = attributes.integers("order");
+  if (!std::ranges::is_permutation(order, all_axes(inputs[0])) || order.size() > most_transposed_axes)
+    throw InputError("{} is not an order of its axes, of which there may be {}", to_string(order),
+                     most_transposed_axes);
+  Shape shape;
+  for (const int64_t axis : order) shape.push_back(inputs[0].shape()[axis]);
+  return {shape};
+}
+
+constexpr auto transpose_reference = [](const auto& call) {
+  const Array result = transposed(call.inputs[0], call.attributes().integers("order"));
+  std::ranges::copy(result.template as<RealOf<decltype(call)>>(), call.out().begin());
+};
+
+Tensor transpose_gradient(Tensor y, Tensor dy, int /*index*/) {
+  std::vector<int64_t> back(y.rank());
+  for (int axis = 0; axis < y.rank(); ++axis) back[y.attributes().integers("order")[axis]] = axis;
+  return transpose(dy, back);
 }
 
 Type broadcast_type(const Attributes& attributes, const Inputs& inputs) {
@@ -140,12 +167,6 @@ Attributes over(Tensor x, std::vector<int64_t> axes) {
   return Attributes().set("axes", std::move(axes));
 }
 
-std::vector<int64_t> all_axes(Tensor x) {
-  std::vector<int64_t> axes(x.rank());
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
-
 }  // namespace
 
 std::vector<Op> shape_ops() {
@@ -155,6 +176,11 @@ std::vector<Op> shape_ops() {
        .infer = reshape_type,
        .gradient = [](Tensor y, Tensor dy, int) { return reshape(dy, y.input(0).shape()); },
        .reference = [](const auto& call) { std::ranges::copy(call.in(0), call.out().begin()); }},
+      {.name = "transpose",
+       .inputs = floats(1),
+       .infer = transpose_type,
+       .gradient = transpose_gradient,
+       .reference = transpose_reference},
       {.name = "broadcast",
        .inputs = floats(1),
        .infer = broadcast_type,
@@ -192,6 +218,20 @@ Tensor reshape(Tensor x, const Shape& shape) {
 }
 
 Tensor flatten(Tensor x) { return reshape(x, {x.dim(0), element_count(x.shape(), 1, x.rank())}); }
+
+Tensor transpose(Tensor x, const std::vector<int64_t>& order) {
+  if (order == all_axes(x)) return x;
+  const Attributes attributes = Attributes().set("order", order);
+  const Shape shape = transpose_type(attributes, {x}).shape;
+  std::vector<int64_t> moved = order;
+  if (x.is("transpose")) {
+    for (int64_t& axis : moved) axis = x.attributes().integers("order")[axis];
+    return transpose(x.input(0), moved);
+  }
+  // Axes of size 1 move no elements.
+  std::erase_if(moved, [&](int64_t axis) { return x.shape()[axis] == 1; });
+  return std::ranges::is_sorted(moved) ? reshape(x, shape) : make("transpose", {x}, attributes);
+}
 
 Tensor broadcast(Tensor x, const Shape& shape) {
   return x.shape() == shape ? x : make("broadcast", {x}, Attributes().set("shape", shape));

@@ -63,6 +63,18 @@ struct ConcatBody {
   }
 };
 
+// For each axis of the result, its size and its stride in the input.
+struct PermuteBody {
+  int rank;
+  int sizes[most_transposed_axes], strides[most_transposed_axes];
+
+  TERCEL_PORTABLE void operator()(const BodyPointers& data, int i) const {
+    int source = 0;
+    for (int axis = rank - 1, rest = i; axis >= 0; rest /= sizes[axis--]) source += rest % sizes[axis] * strides[axis];
+    data.out()[i] = data.in(0)[source];
+  }
+};
+
 struct NeighbourSumBody {
   int channels, radius;
 
@@ -133,7 +145,7 @@ TERCEL_PORTABLE bool is_class(float label, int classes) {
   return label >= 0 && label < static_cast<float>(classes) && label == std::floor(label);
 }
 
-// These three take one row for each index.
+// These four take one row for each index.
 struct SoftmaxBody {
   int classes;
 
@@ -168,6 +180,17 @@ struct CrossEntropyGradBody {
       const float error = std::exp(logits[k] - divisor.most) / divisor.total - (label == static_cast<float>(k) ? 1 : 0);
       data.out()[row * classes + k] = is_class(label, classes) ? error * data.in(2)[row] : 0;
     }
+  }
+};
+
+struct ArgMaxBody {
+  int classes;
+
+  TERCEL_PORTABLE void operator()(const BodyPointers& data, int row) const {
+    const float* values = data.in(0) + row * classes;
+    int best = 0;
+    for (int k = 1; k < classes; ++k) best = values[k] > values[best] ? k : best;
+    data.out()[row] = static_cast<float>(best);
   }
 };
 
@@ -211,6 +234,19 @@ inline ConcatBody concat_body(Tensor tensor) {
   return body;
 }
 
+// Axes that stay side by side count as one, which saves a division for each element.
+inline PermuteBody permute_body(Tensor tensor) {
+  PermuteBody body{};
+  int64_t previous = -2;
+  for (const int64_t axis : tensor.attributes().integers("order")) {
+    if (axis != previous + 1) body.sizes[body.rank++] = 1;
+    body.sizes[body.rank - 1] *= static_cast<int>(tensor.input(0).shape()[axis]);
+    body.strides[body.rank - 1] = static_cast<int>(element_count(tensor.input(0).shape(), axis + 1, tensor.rank()));
+    previous = axis;
+  }
+  return body;
+}
+
 // Calls launch(body, count) and returns true if the tensor's op has a body.
 template <class Launch>
 bool with_body(Tensor tensor, const Launch& launch) {
@@ -220,6 +256,10 @@ bool with_body(Tensor tensor, const Launch& launch) {
     launch(shift_body(tensor), size);
   } else if (tensor.is("concat")) {
     launch(concat_body(tensor), size);
+  } else if (tensor.is("transpose")) {
+    launch(permute_body(tensor), size);
+  } else if (tensor.is("arg_max")) {
+    launch(ArgMaxBody{static_cast<int>(tensor.input(0).dim(-1))}, size);
   } else if (tensor.is("neighbour_sum")) {
     launch(NeighbourSumBody{static_cast<int>(tensor.dim(-1)), static_cast<int>(attributes.integer("radius"))}, size);
   } else if (tensor.is("resize")) {

@@ -242,7 +242,10 @@ std::vector<OpCase> make_cases() {
       unary("exp", exp),
       unary("log", log, 0.2F),
       unary("sqrt", sqrt, 0.2F),
+      unary("erf", erf),
       unary("softmax", softmax),
+      unary("arg_max", arg_max),
+      binary("power", power, 0.5F),
       binary("add", operator+),
       binary("subtract", operator-),
       binary("multiply", operator*),
@@ -287,6 +290,19 @@ std::vector<OpCase> make_cases() {
          return pad(x, static_cast<int>(s.random.integer(0, x.rank() - 1)), 1, 2);
        }},
       {"concat", random_concat},
+      {"transpose",
+       [](Sketch& s) {
+         const Tensor x = s.input({1 + s.size(3), s.size(3), 1 + s.size(3), 1 + s.size(3)});
+         std::vector<int64_t> order{0, 1, 2, 3};
+         s.random.shuffle(order);
+         return transpose(x, order);
+       }},
+      {"transposed_conv",
+       [](Sketch& s) {
+         const Tensor forward = random_conv(s, 2, static_cast<int>(s.random.integer(1, 2)));
+         return make("conv_input_grad", {tanh(forward), forward.input(1)},
+                     Attributes(forward.attributes()).set("shape", forward.input(0).shape()));
+       }},
       {"from_pixels",
        [](Sketch& s) {
          const Tensor x = from_pixels(s.bytes(image_shape(s, 3)), {0.01, 0.02, 0.03}, {-1, 0, 1});

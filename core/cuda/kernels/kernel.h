@@ -12,21 +12,23 @@
 namespace tercel::cuda {
 
 template <int... width>
-using KernelsOfWidths = std::variant<
-    PixelsBody, NoiseBody, SharedBody<ShiftBody>, SharedBody<UniformBody>, SharedBody<SoftmaxBody>,
-    SharedBody<CrossEntropyBody>, SharedBody<OneHotBody>, SharedBody<RankBody>, SharedBody<CrossEntropyGradBody>,
-    SharedBody<ConcatBody>, SharedBody<NeighbourSumBody>, SharedBody<ResizeBody>, SharedBody<ResizeGradBody>,
-    // rearranging weights, and the segmentation loss
-    TransposeBody, ResizedLossBody, ResizedLossGradBody,
-    // stems
-    StemBody<false>, ResNetStem<StemBody<false>, 1>, ResNetStem<StemBody<false>, 3>, StemBody<true>,
-    ResNetStem<StemBody<true>, 1>, ResNetStem<StemBody<true>, 3>, StemWeightGradBody, ResNetStem<StemWeightGradBody, 1>,
-    ResNetStem<StemWeightGradBody, 3>,
-    // packed
-    FormulaBody<width>..., Sum<SumBody<width>>..., Sum<MomentsBody<width>>..., NormaliseBody<width>...,
-    Sum<NormaliseSumsBody<width>>..., NormaliseGradBody<width>..., PoolBody<width>..., PoolGradBody<width>...,
-    Sum<ConvBody<width>>..., InputGradBody<width>..., Sum<WeightGradBody<width>>..., DepthwiseBody<width>...,
-    Sum<DepthwiseWeightGradBody<width>>..., ReframeBody<width>...>;
+using KernelsOfWidths =
+    std::variant<PixelsBody, NoiseBody, SharedBody<ShiftBody>, SharedBody<UniformBody>, SharedBody<SoftmaxBody>,
+                 SharedBody<CrossEntropyBody>, SharedBody<OneHotBody>, SharedBody<RankBody>,
+                 SharedBody<CrossEntropyGradBody>, SharedBody<ConcatBody>, SharedBody<NeighbourSumBody>,
+                 SharedBody<ResizeBody>, SharedBody<ResizeGradBody>, SharedBody<PermuteBody>, SharedBody<ArgMaxBody>,
+                 // rearranging weights, and the segmentation loss
+                 TransposeBody, ResizedLossBody, ResizedLossGradBody,
+                 // stems
+                 StemBody<false>, ResNetStem<StemBody<false>, 1>, ResNetStem<StemBody<false>, 3>, StemBody<true>,
+                 ResNetStem<StemBody<true>, 1>, ResNetStem<StemBody<true>, 3>, StemWeightGradBody,
+                 ResNetStem<StemWeightGradBody, 1>, ResNetStem<StemWeightGradBody, 3>,
+                 // packed
+                 FormulaBody<width>..., Sum<SumBody<width>>..., Sum<MomentsBody<width>>..., NormaliseBody<width>...,
+                 Sum<NormaliseSumsBody<width>>..., NormaliseGradBody<width>..., PoolBody<width>...,
+                 PoolGradBody<width>..., Sum<ConvBody<width>>..., InputGradBody<width>...,
+                 Sum<WeightGradBody<width>>..., DepthwiseBody<width>..., Sum<DepthwiseWeightGradBody<width>>...,
+                 ReframeBody<width>...>;
 
 // Any of our own kernels, with its arguments. A body listed here is built for the GPU and for the tests.
 using Kernel = KernelsOfWidths<1, 4>;
