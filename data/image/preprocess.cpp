@@ -118,7 +118,8 @@ Preprocessing Preprocessing::read(const Config& input) {
   if (radon != Tomography::none && (color != Color::grey || size[0] != size[1] || size[0] > Radon::longest_side))
     input.fail("radon", fmt::format("needs a grey, square input of at most {} pixels a side", Radon::longest_side));
   const int frames = input.get("frames", 1, {1, 256});
-  return {size[0], size[1], color, {crop[0], crop[1], crop[2], crop[3]}, resize, radon, frames};
+  return {size[0], size[1], color,  {crop[0], crop[1], crop[2], crop[3]},
+          resize,  radon,   frames, input.get("keep_aspect", false)};
 }
 
 Shape Preprocessing::shape() const {
@@ -135,7 +136,12 @@ Region Preprocessing::region(int frame_width, int frame_height) const {
   };
   const auto [left, across] = kept(frame_width, crop.left, crop.right);
   const auto [top, down] = kept(frame_height, crop.top, crop.bottom);
-  return {left, top, across, down};
+  if (!keep_aspect) return {left, top, across, down};
+  const auto matching = [](int64_t other, int64_t side, int64_t other_side, int64_t most) {
+    return static_cast<int>(std::clamp<int64_t>((2 * other * side + other_side) / (2 * other_side), 1, most));
+  };
+  const int narrowed = matching(down, width, height, across), shortened = matching(across, height, width, down);
+  return {left + (across - narrowed) / 2, top + (down - shortened) / 2, narrowed, shortened};
 }
 
 void apply_radon(const Preprocessing& settings, std::span<uint8_t> pixels) {

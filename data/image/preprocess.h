@@ -25,7 +25,8 @@ struct Preprocessing {
   Crop crop;
   Resize resize = Resize::area;
   Tomography radon = Tomography::none;
-  int frames = 1;  // how many the network sees at once: its window
+  int frames = 1;            // how many the network sees at once: its window
+  bool keep_aspect = false;  // takes the middle of the crop, in the proportions of the input
 
   static Preprocessing read(const Config& input);
 

@@ -95,6 +95,15 @@ TEST(Preprocess, DronetsCropCopiesTheBottomCentre) {
             painted(200, 200, 1, [&](int x, int y, int) { return *frame.at(x + 60, y + 40); }));
 }
 
+TEST(Preprocess, KeepAspectTakesTheMiddleOfTheCrop) {
+  const Config input = Config::parse(R"({"size": [20, 10], "crop": [0, 0.5, 1, 1], "keep_aspect": true})", "test");
+  const Image wide = noise(50, 20, 3), tall = noise(20, 60, 3);
+  EXPECT_EQ(run(Preprocessing::read(input), wide),
+            painted(20, 10, 3, [&](int x, int y, int c) { return wide.at(x + 15, y + 10)[c]; }));
+  EXPECT_EQ(run(Preprocessing::read(input), tall),
+            painted(20, 10, 3, [&](int x, int y, int c) { return tall.at(x, y + 40)[c]; }));
+}
+
 TEST(Preprocess, OneInstanceFollowsChangesOfSizeFormatAndStride) {
   for (const Color color : {Color::rgb, Color::grey}) {
     const Preprocessing settings = {9, 1, color};
