@@ -41,3 +41,4 @@ else()
 endif()
 
 add_subdirectory(cuda)
+add_subdirectory(onnx)

@@ -16,7 +16,7 @@ END
 build_packages=(
   g++ cmake ninja-build ccache pkg-config
   libcli11-dev libcsv-dev libexif-dev libfmt-dev libgif-dev libjpeg-dev libspng-dev libstb-dev libxxhash-dev
-  nlohmann-json3-dev
+  libonnx-dev libprotobuf-dev nlohmann-json3-dev
 )
 
 build() {
@@ -27,7 +27,7 @@ build() {
 
 # build_and_test FOLDER [OPTION...]
 build_and_test() {
-  need_packages "${build_packages[@]}" libgmock-dev libgtest-dev
+  need_packages "${build_packages[@]}" libgmock-dev libgtest-dev libonnx-testdata
   cmake_build "$@" -DTERCEL_TESTS=ON
   heading "Testing $1/"
   ctest --test-dir "$1" --output-on-failure --no-tests=error --timeout 600

@@ -54,6 +54,15 @@ Head head_from_json(const Json& json, const Graph& graph) {
   return head;
 }
 
+template <class Read>
+void read_section(std::map<std::string, std::string>& metadata, const char* key, const Read& read) {
+  try {
+    read(at_place(key, [&] { return parse_json(metadata[key]); }));
+  } catch (const Json::exception& error) {
+    throw InputError("the metadata is damaged: {}", error.what());
+  }
+}
+
 void check_format(const TensorFile& file) {
   const auto value = [&](const char* key) { return file.metadata.contains(key) ? file.metadata.at(key) : ""; };
   if (value("format") != "tercel")
@@ -110,6 +119,32 @@ Json heads_to_json(const std::vector<Head>& heads) {
   return list;
 }
 
+std::vector<std::string> numbered_names(int64_t count) {
+  std::vector<std::string> names(count);
+  for (size_t i = 0; i < names.size(); ++i) names[i] = std::to_string(i);
+  return names;
+}
+
+std::map<std::string, std::string> description_of(const Model& model) {
+  const Json data{
+      {"fingerprints", model.trained_on}, {"validation", model.validation_fraction}, {"aspect", model.frame_aspect}};
+  return {
+      {"input", model.preprocessing}, {"outputs", json_text(heads_to_json(model.heads))}, {"data", json_text(data)}};
+}
+
+Model described_model(Graph graph, std::map<std::string, std::string> metadata) {
+  Model model{.graph = std::move(graph), .preprocessing = metadata["input"]};
+  read_section(metadata, "outputs", [&](const Json& heads) {
+    for (const Json& head : heads) model.heads.push_back(head_from_json(head, model.graph));
+  });
+  read_section(metadata, "data", [&](const Json& data) {
+    data.at("fingerprints").get_to(model.trained_on);
+    model.validation_fraction = data.at("validation");
+    model.frame_aspect = data.at("aspect");
+  });
+  return model;
+}
+
 std::string encode_model(const Model& model, const TensorFile& extra) {
   const Graph graph = clone(model.graph);
   TensorFile file = extra;
@@ -120,10 +155,7 @@ std::string encode_model(const Model& model, const TensorFile& extra) {
   file.metadata["format"] = "tercel";
   file.metadata["version"] = std::to_string(model_format_version);
   file.metadata["graph"] = json_text(graph_to_json(graph));
-  file.metadata["input"] = model.preprocessing;
-  file.metadata["outputs"] = json_text(heads_to_json(model.heads));
-  file.metadata["data"] = json_text(
-      {{"fingerprints", model.trained_on}, {"validation", model.validation_fraction}, {"aspect", model.frame_aspect}});
+  for (const auto& [key, value] : description_of(model)) file.metadata[key] = value;
   file.metadata["checksum"] = checksum(file);
   return encode_safetensors(file);
 }
@@ -133,24 +165,16 @@ Model decode_model(std::string_view bytes, TensorFile* extra) {
   check_format(file);
   const auto store = std::make_shared<Store>();
   for (const auto& [name, array] : file.tensors) store->set(name, array);
-  const auto section = [&](const char* key) { return at_place(key, [&] { return parse_json(file.metadata[key]); }); };
-  try {
-    Model model{.graph = graph_from_json(section("graph"), store), .preprocessing = file.metadata["input"]};
-    for (const Json& head : section("outputs")) model.heads.push_back(head_from_json(head, model.graph));
-    const Json data = section("data");
-    data.at("fingerprints").get_to(model.trained_on);
-    model.validation_fraction = data.at("validation");
-    model.frame_aspect = data.at("aspect");
-    if (extra) {
-      for (const Tensor tensor : model.graph.tensors()) {
-        if (tensor.is_variable()) file.tensors.erase(tensor.name());
-      }
-      *extra = std::move(file);
+  Graph graph;
+  read_section(file.metadata, "graph", [&](const Json& ops) { graph = graph_from_json(ops, store); });
+  Model model = described_model(graph, file.metadata);
+  if (extra) {
+    for (const Tensor tensor : graph.tensors()) {
+      if (tensor.is_variable()) file.tensors.erase(tensor.name());
     }
-    return model;
-  } catch (const Json::exception& error) {
-    throw InputError("the metadata is damaged: {}", error.what());
+    *extra = std::move(file);
   }
+  return model;
 }
 
 Model load_model(const fs::path& path, TensorFile* extra) {

@@ -72,6 +72,13 @@ struct Model {
 // With only the outputs of its heads, and so without the layers that serve training alone. It shares the weights.
 Model without_auxiliary_outputs(Model model);
 
+// "0", "1" and so on, for classes that have no names.
+std::vector<std::string> numbered_names(int64_t count);
+
+// All of a model but its graph, as the metadata of a file, and back.
+std::map<std::string, std::string> description_of(const Model& model);
+Model described_model(Graph graph, std::map<std::string, std::string> metadata);
+
 inline constexpr int model_format_version = 1;
 
 // A checkpoint is a model file with more in it: `extra` is written beside the model, and read back apart from it.
