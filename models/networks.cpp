@@ -25,6 +25,7 @@ constexpr std::array networks{
     Entry{"dronet", dronet},
     Entry{"fcnn", fcnn},
     Entry{"gru", cnn_gru, Gives::numbers, Takes::sequence},
+    Entry{"imported", imported, Gives::anything, Takes::either},
     Entry{"layers", layer_list, Gives::anything, Takes::either},
     Entry{"lraspp-large", lraspp_large, Gives::masks},
     Entry{"lraspp-small", lraspp_small, Gives::masks},
@@ -54,14 +55,26 @@ void check_fit(const Entry& network, const Config& options, Tensor images, const
   }
 }
 
-}  // namespace
-
-Network find_network(const Config& options) {
+const Entry& find_entry(const Config& options) {
   std::vector<std::string> types;
   types.reserve(networks.size());
   for (const Entry& network : networks) types.emplace_back(network.type);
   options.require<std::string>("type");
-  const Entry& network = networks[options.choice("type", types)];
+  return networks[options.choice("type", types)];
+}
+
+}  // namespace
+
+bool is_imported(const Config& options) { return find_entry(options).build == imported; }
+
+bool has_mobilenet(const Config& options) {
+  constexpr std::array builds{mobilenet_v2, mobilenet_v3_large, mobilenet_v3_small, lraspp_large,
+                              lraspp_small, deeplab_v2,         deeplab_v3_large,   pose_net};
+  return std::ranges::count(builds, find_entry(options).build) > 0;
+}
+
+Network find_network(const Config& options) {
+  const Entry& network = find_entry(options);
   return [&network](const Config& section, const Layers& layers, Tensor images, const std::vector<Head>& heads) {
     check_fit(network, section, images, heads);
     return network.build(section, layers, images, heads);

@@ -1,8 +1,11 @@
 #include "train/experiment.h"
 
+#include <nlohmann/json.hpp>
+
 #include "core/base/error.h"
 #include "data/dataset/known_classes.h"
 #include "models/networks.h"
+#include "train/pretrained.h"
 
 namespace tercel {
 namespace {
@@ -26,6 +29,14 @@ Tensor scaled_images(Graph graph, const Config& section, const Preprocessing& in
 
 void put_paths(Config section, const std::string& key, const std::vector<fs::path>& paths) {
   section.put(key, std::vector<std::string>(paths.begin(), paths.end()));
+}
+
+// A number in place of a head's classes stands for that many, named "0", "1" and so on.
+void name_counted_classes(const Config& task) {
+  for (Config head : task.sections("heads")) {
+    if (head.json().contains("classes") && head.json().at("classes").is_number())
+      head.put("classes", numbered_names(head.require<int>("classes", {2, 1e5})));
+  }
 }
 
 }  // namespace
@@ -67,6 +78,8 @@ TrainOptions TrainOptions::during(const Stage& stage) const {
 Experiment Experiment::read(const Config& config) {
   // A misspelt section would otherwise show as keys that are missing from the right one.
   config.allow_only({"model", "input", "task", "data", "train"});
+  adopt_pretrained_settings(config);
+  name_counted_classes(config.section("task"));
 
   Experiment experiment{config, Preprocessing::read(config.section("input")), Task::read(config.section("task")),
                         DataOptions::read(config.section("data")), TrainOptions::read(config.section("train"))};
@@ -103,11 +116,22 @@ Model Experiment::build_model() const {
   return model;
 }
 
+std::set<std::string> Experiment::untrained_variables(const Model& model) const {
+  const Config options = config.section("model");
+  if (!is_imported(options)) return matching_variables(model.graph, {"*"});
+  std::set<std::string> names;
+  for (const Head& head : task.heads) {
+    if (!options.section("outputs").has(head.name))
+      names.insert({"head." + head.name + ".weight", "head." + head.name + ".bias"});
+  }
+  return names;
+}
+
 void Experiment::expect_pretrained_weights() const {
   if (!train.init.empty() || train.stages.front().frozen.empty()) return;
   const Model model = build_model();
-  const std::set<std::string> all = matching_variables(model.graph, {"*"});
-  refuse_frozen_noise(model.graph, train.stages.front(), {all.begin(), all.end()});
+  const std::set<std::string> untrained = untrained_variables(model);
+  refuse_frozen_noise(model.graph, train.stages.front(), {untrained.begin(), untrained.end()});
 }
 
 std::vector<std::string> copy_weights(const Model& source, const Model& model) {
@@ -134,7 +158,11 @@ std::vector<std::string> copy_weights(const Model& source, const Model& model) {
       fresh.push_back(variable.name());
     }
   }
-  if (!copied) throw InputError("none of its weights has the name and shape of one in this network");
+  if (!copied) {
+    throw InputError(
+        "none of its weights has the name and shape of one in this network; to give the model itself a new head, use "
+        "the config fine-tune");
+  }
   return fresh;
 }
 

@@ -37,9 +37,11 @@ struct Experiment {
   // Also builds the network once, so that any fault in the config shows before data is read.
   static Experiment read(const Config& config);
 
-  // With fresh weights. Until `task` has adopted a data set, a head whose classes are not listed has two, or
-  // for segmentation the 21 of Pascal VOC.
+  // With fresh weights, unless it is imported. Until `task` has adopted a data set, a head whose classes are not listed
+  // has two, or for segmentation the 21 of Pascal VOC.
   Model build_model() const;
+  // Of a model that it has just built: all its variables, or of an imported one those of the new heads.
+  std::set<std::string> untrained_variables(const Model& model) const;
   // Refuses, before any data is read, to freeze weights when there is no model to take them from.
   void expect_pretrained_weights() const;
 };

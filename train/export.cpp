@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/random.h"
+#include "core/onnx/model.h"
 #include "core/passes/passes.h"
 #include "deploy/predict/predictor.h"
 
@@ -23,14 +24,30 @@ Preprocessing checked_input(const Model& model) {
   }
 }
 
+// By the reference ops if that takes only seconds, and otherwise by the kernels with nothing fused.
+Values expected_outputs(const Graph& graph, const Array& window, int threads) {
+  constexpr int64_t most_for_references = 500'000'000;
+  if (count_multiply_adds(graph) <= most_for_references) return evaluate(graph, {{image_input, window}});
+  Program program = compile(graph, {.threads = threads, .fuse = false});
+  program.set(image_input, window);
+  program.run();
+  Values outputs;
+  for (const NamedTensor& output : graph.outputs())
+    outputs[output.name] = Array(program.output(output.name)).with_precision(DType::f64);
+  return outputs;
+}
+
 }  // namespace
 
 ExportResult export_model(const Model& source, const fs::path& file, int threads) {
   constexpr double tolerance = 1e-3;
   const Model model = without_auxiliary_outputs(source);
-  const std::string bytes = encode_model(model);
-  const Preprocessing input = checked_input(model);
-  Predictor predictor(with_input_size(decode_model(bytes), input.width, input.height), {.threads = threads});
+  const bool to_onnx = onnx::is_onnx(file);
+  const std::string bytes = to_onnx ? onnx::encode(onnx::from_model(model)) : encode_model(model);
+  const Model written = to_onnx ? onnx::to_model(onnx::decode(bytes, {})) : decode_model(bytes);
+  // An ONNX file is written for one size.
+  const Preprocessing input = to_onnx ? preprocessing_of(model) : checked_input(model);
+  Predictor predictor(with_input_size(written, input.width, input.height), {.threads = threads});
   const Graph reference = lower(bind_shapes(model.graph, 1, {{image_input, input.shape()}}), Mode::inference);
   Array window(reference.find_input(image_input).type());
   Random random(0);
@@ -39,7 +56,7 @@ ExportResult export_model(const Model& source, const fs::path& file, int threads
     std::ranges::copy(window.as<uint8_t>().subspan(frame * input.bytes(), input.bytes()), predictor.pixels(0).begin());
     predictor.run();
   }
-  const Values expected = evaluate(reference, {{image_input, window}});
+  const Values expected = expected_outputs(reference, window, threads);
 
   ExportResult result{bytes.size(), count_parameters(model.graph)};
   for (size_t head = 0; head < predictor.heads().size(); ++head) {

@@ -10,8 +10,8 @@ struct ExportResult {
   double difference = 0;  // the largest, relative to the size of the output
 };
 
-// Writes the model without any training state or auxiliary head. First it opens those bytes as flight would, and checks
-// their outputs on a test picture against the source model's, computed by the reference ops in double precision.
+// Writes the model, as ONNX if the name ends in .onnx, without any training state or auxiliary head. First it opens
+// those bytes as flight would, and checks their outputs on a test picture against the source model's.
 ExportResult export_model(const Model& source, const fs::path& file, int threads);
 
 }  // namespace tercel

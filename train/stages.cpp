@@ -49,9 +49,10 @@ std::vector<Stage> read_stages(const Config& train, const Stage& plain) {
 std::set<std::string> matching_variables(const Graph& graph, const std::vector<std::string>& patterns) {
   std::set<std::string> names;
   for (const std::string& pattern : patterns) {
+    const bool all_but = pattern.starts_with('!');
     bool matched = false;
     for (const Tensor tensor : graph.tensors()) {
-      if (!tensor.is_variable() || fnmatch(pattern.c_str(), tensor.name().c_str(), 0) != 0) continue;
+      if (!tensor.is_variable() || (fnmatch(&pattern[all_but], tensor.name().c_str(), 0) == 0) == all_but) continue;
       names.insert(tensor.name());
       matched = true;
     }

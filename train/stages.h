@@ -18,7 +18,8 @@ struct Stage {
 // `train.epochs` is given beside them, they share it in proportion to their own.
 std::vector<Stage> read_stages(const Config& train, const Stage& plain);
 
-// The names of the variables that match any of the shell patterns. A pattern that matches none is an InputError.
+// The names of the variables that match any of the shell patterns, where "!PATTERN" matches all the others. A
+// pattern that matches none is an InputError.
 std::set<std::string> matching_variables(const Graph& graph, const std::vector<std::string>& patterns);
 
 // A copy in which the matching parameters are not trained, and batch normalisation whose statistics match runs as in

@@ -8,6 +8,7 @@
 #include "core/base/text.h"
 #include "data/loader/loader.h"
 #include "train/held_out.h"
+#include "train/pretrained.h"
 #include "train/run_report.h"
 
 namespace tercel {
@@ -61,7 +62,7 @@ class Trainer {
     if (fs::exists(folder_.last_checkpoint())) {
       resume();
     } else if (!options_.init.empty()) {
-      initialise_from(options_.init);
+      for (const std::string& note : load_initial_weights(options_, model_)) observer_.on_note(note);
     } else {
       experiment_.expect_pretrained_weights();
     }
@@ -82,16 +83,6 @@ class Trainer {
         history_.step > 0 && history_.step == std::ssize(history_.epochs) * loader_.steps_per_epoch();
     if (at_epoch_end) write_epoch_files();
     if (!finished()) folder_.set_result_aside();
-  }
-
-  void initialise_from(const fs::path& file) {
-    const Model source = load_model(file);
-    const std::vector<std::string> fresh = at_place(file.string(), [&] { return copy_weights(source, model_); });
-    at_place(file.string(), [&] { refuse_frozen_noise(model_.graph, options_.stages.front(), fresh); });
-    observer_.on_note("starting from " + file.string() +
-                      (fresh.empty() ? "" : ", which has no match for " + join(fresh)));
-    if (source.preprocessing != model_.preprocessing)
-      observer_.on_note("those weights were trained on another input: " + source.preprocessing);
   }
 
   // Makes the training step of the stage that the next epoch belongs to, unless it is made already.

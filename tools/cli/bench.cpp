@@ -97,13 +97,17 @@ void report(const Options& options, const Common& common, const Model& model, co
 
 void bench_training(const Options& options, const Common& common) {
   if (!options.frame.empty()) throw InputError("--frame times inference, and does not go with --train");
-  const Model model = options.source.model();
+  const Model model = options.source.any_model();
   Task task = Task::of(model);
   TrainOptions settings;
   if (options.source.is_config()) {
     const Experiment experiment = Experiment::read(options.source.load());
     task.losses = experiment.task.losses;
     settings = experiment.train.during(experiment.train.stages.back());
+  } else if (!options.source.settings.empty()) {
+    const Config train = options.source.guessed_config().section("train");
+    settings = TrainOptions::read(train);
+    train.refuse_unknown_keys();
   }
   const Device device = common.device();
   TrainingStep step(model, task, settings, {common.threads, device});
@@ -123,7 +127,7 @@ void bench_training(const Options& options, const Common& common) {
 }
 
 void bench_inference(const Options& options, const Common& common) {
-  const Model model = options.source.model();
+  const Model model = options.source.any_model();
   Predictor predictor(model, {.threads = common.threads, .device = common.device()});
   fill_randomly(predictor.pixels(0));
   Image frame;
@@ -151,11 +155,12 @@ Action bench_verb(Arguments& arguments) {
   const auto options = std::make_shared<Options>();
   arguments.describe("Time a model on random input: one frame, or a training step",
                      "bench pmtd --threads 1 --frame 1280x720");
-  arguments.required("MODEL", options->source.name, "A .tercel file, a run folder or a config");
+  arguments.required("MODEL", options->source.name, "A .tercel or .onnx file, a run folder or a config");
   arguments.flag("--train", options->train, "Time forward, backward and update, on a batch that is in memory");
   arguments.option("--runs", options->runs, "How many; about two seconds' worth by default");
   arguments.option("--frame", options->frame, "Start from an RGB frame of this size, such as 1280x720");
   arguments.flag("--profile", options->profile, "Also time each kernel");
+  options->source.declare_description(arguments);
   options->source.declare_settings(arguments);
   arguments.device();
   return [options](const Common& common) { (options->train ? bench_training : bench_inference)(*options, common); };

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "core/onnx/model.h"
 #include "tools/cli/console.h"
 #include "tools/cli/inputs.h"
 #include "tools/cli/results.h"
@@ -19,7 +20,7 @@ constexpr std::array<std::string_view, 3> subset_names{"train", "val", "all"};  
 
 void evaluate_on_data(const Options& options, const Common& common) {
   check_output(options.out, {".csv", ".json"}, options.force);
-  Model model = load_model(options.model);
+  Model model = load_any_model(options.model);
   if (!options.size.empty()) {
     const auto [width, height] = parse_size("--size", options.size);
     model = with_input_size(model, width, height);
@@ -69,7 +70,7 @@ Action eval_verb(Arguments& arguments) {
   const auto options = std::make_shared<Options>();
   arguments.describe("Score a model on labelled data, beside a constant guess",
                      "eval runs/steering --data drives/tuesday");
-  arguments.required("MODEL", options->model, "A .tercel file or a run folder");
+  arguments.required("MODEL", options->model, "A .tercel or .onnx file or a run folder");
   arguments.required("--data", options->data, "A data set; may be given many times");
   arguments.choice(
       "--split", options->split, {"auto", "val", "train", "all"},

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "core/onnx/model.h"
 #include "deploy/simulated/flight_report.h"
 #include "tools/cli/console.h"
 #include "tools/cli/flying.h"
@@ -25,7 +26,8 @@ void fly_mission(const Options& options, const Common& common) {
   Config config = options.mission.load();
   if (options.seconds > 0) config.section("safety").put("seconds", options.seconds);
   const Mission mission = Mission::read(config);
-  const std::optional<Model> model = options.model.empty() ? std::nullopt : std::optional(load_model(options.model));
+  const std::optional<Model> model =
+      options.model.empty() ? std::nullopt : std::optional(load_any_model(options.model));
 
   if (!options.report.empty()) fs::create_directories(options.report);
   EpisodeOptions settings{options.episodes,        options.seed,     common.threads, options.record,

@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/onnx/model.h"
 #include "data/loader/loader.h"
 #include "tools/cli/console.h"
 #include "train/run_folder.h"
@@ -17,6 +18,11 @@ fs::path shipped_configs() {
   return fs::exists(folder / "configs") ? folder / "configs" : folder.parent_path() / "share/tercel/configs";
 }
 
+std::vector<fs::path> shelves(const std::string& shelf) {
+  if (shelf.empty()) return {shipped_configs(), shipped_configs() / "import"};
+  return {shipped_configs() / shelf};
+}
+
 }  // namespace
 
 void ConfigArguments::declare_data(Arguments& arguments) {
@@ -27,11 +33,17 @@ void ConfigArguments::declare_settings(Arguments& arguments) {
   arguments.option("--set", settings, "Change a setting, as in train.epochs=5; may be given many times");
 }
 
+void ConfigArguments::declare_description(Arguments& arguments) {
+  arguments.option("--config", description, "Describes an ONNX file's input and outputs, as configs/import/ do");
+}
+
 fs::path ConfigArguments::shipped() const {
   const fs::path given = name;
   const bool bare = !given.has_parent_path() && (given.extension() == ".json" || !given.has_extension());
-  const fs::path file = shipped_configs() / shelf / fs::path(given).replace_extension(".json");
-  return bare && fs::exists(file) ? file : fs::path();
+  for (const fs::path& folder : shelves(shelf)) {
+    if (fs::path file = folder / fs::path(given).replace_extension(".json"); bare && fs::exists(file)) return file;
+  }
+  return {};
 }
 
 fs::path ConfigArguments::file() const {
@@ -40,18 +52,26 @@ fs::path ConfigArguments::file() const {
   if (!shipped().empty()) return shipped();
   if (fs::path(name).has_parent_path() || !fs::exists(shipped_configs())) return name;
   std::vector<std::string> names;
-  for (const auto& entry : fs::directory_iterator(shipped_configs() / shelf)) {
-    if (entry.path().extension() == ".json") names.push_back(entry.path().stem());
+  for (const fs::path& folder : shelves(shelf)) {
+    for (const auto& entry : fs::directory_iterator(folder)) {
+      if (entry.path().extension() == ".json") names.push_back(entry.path().stem());
+    }
   }
   std::ranges::sort(names);
   throw InputError("{}: no such config file, and not one of the shipped configs: {}", name, join(names));
 }
 
 Config ConfigArguments::load() const {
-  if (fs::path(name).extension() == ".tercel")
+  if (description.empty() && (fs::path(name).extension() == ".tercel" || onnx::is_onnx(name)))
     throw InputError("{}: expected a config; to train on from a model, give it to --init", name);
-  Config config = Config::load(file());
+  Config config = Config::load(description.empty() ? file() : ConfigArguments{description}.file());
   for (const std::string& setting : settings) config.set(setting);
+  if (!description.empty()) {
+    Config model = config.section("model");
+    if (model.get<std::string>("type", "imported") != "imported") model.fail("type", "must be 'imported' for --config");
+    model.put("file", fs::absolute(name).string());
+  }
+  if (!init.empty()) config.section("train").put("init", fs::absolute(init).string());
   std::vector<std::string> paths;
   paths.reserve(data.size());
   for (const std::string& path : data) {
@@ -64,13 +84,36 @@ Config ConfigArguments::load() const {
 
 bool ConfigArguments::is_config() const {
   const bool is_model = fs::is_regular_file(name) || fs::exists(fs::path(name) / RunFolder::config_name);
-  return fs::path(name).extension() == ".json" || (!is_model && !shipped().empty());
+  return !description.empty() || fs::path(name).extension() == ".json" || (!is_model && !shipped().empty());
 }
 
 Model ConfigArguments::model() const {
   if (is_config()) return Experiment::read(load()).build_model();
   if (!settings.empty()) throw InputError("--set changes a config, and {} is a model", name);
-  return load_model(name);
+  return load_any_model(name);
+}
+
+Config ConfigArguments::guessed_config() const {
+  Config config = Config::parse("{}", name);
+  for (const std::string& setting : settings) config.set(setting);
+  config.allow_only({"input", "train"});
+  config.section("input").allow_only({"size"});
+  return config;
+}
+
+Model ConfigArguments::any_model() const {
+  if (is_config() || !onnx::is_onnx(name)) return model();
+  const onnx::File file = onnx::read(name);
+  if (onnx::is_described(file)) return model();
+  const Config input = guessed_config().section("input");
+  std::vector<int> size;
+  if (input.has("size")) {
+    const Preprocessing asked = Preprocessing::read(input);
+    size = {asked.width, asked.height};
+  }
+  Model guessed = at_place(name, [&] { return onnx::guessed_model(file, size); });
+  note("with no --config, the outputs' types are guesses, and the input is taken as " + guessed.preprocessing);
+  return guessed;
 }
 
 CachedDataset load_data(const Experiment& experiment, int threads) {

@@ -13,18 +13,25 @@ struct ConfigArguments {
   std::string name;  // a file, a run folder, or one of the shipped configs
   std::vector<std::string> data;
   std::vector<std::string> settings;
-  std::string shelf;  // the folder of the shipped configs in which to look
+  std::string shelf;        // the folder of the shipped configs in which to look
+  std::string description;  // an import config, for the model that `name` is
+  std::string init;
 
   void declare_data(Arguments& arguments);
   void declare_settings(Arguments& arguments);
+  void declare_description(Arguments& arguments);
   fs::path file() const;
   // The shipped config of that name, or an empty path.
   fs::path shipped() const;
   Config load() const;
-  // Whether `name` is a config, and not a model or a run.
+  // Whether `load` has a config to give: `name` is no model or run, or it has a description.
   bool is_config() const;
   // The model that `name` is, or the untrained one that it describes.
   Model model() const;
+  // The same, but an ONNX file with no description gets a guessed one, which is good for timing and listing only.
+  Model any_model() const;
+  // What --set may change for such a file.
+  Config guessed_config() const;
 };
 
 // Reads the labels, checks the options against them, and decodes the images.

@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/ops/window.h"
 #include "core/passes/passes.h"
+#include "core/passes/uses.h"
 #include "deploy/predict/feature_maps.h"
 #include "tools/cli/console.h"
 #include "tools/cli/inputs.h"
@@ -20,32 +21,39 @@ struct Options {
 Json layers_json(const Graph& stored) {
   const Graph graph = bind_shapes(stored, 1);
   Json layers = Json::array();
-  std::set<std::string> seen;
+  const Uses uses(graph);
+  std::set<int> listed;
   for (const Tensor tensor : graph.tensors()) {
-    if (!tensor.is("conv") && !tensor.is("batch_norm") && !tensor.is("max_pool") && !tensor.is("average_pool"))
-      continue;
-    const std::string layer = layer_name(tensor);
+    const bool convolves = tensor.is("conv") || tensor.is("conv_input_grad");
+    if (!convolves && !tensor.is("batch_norm") && !tensor.is("max_pool") && !tensor.is("average_pool")) continue;
     // A layer that is used again, as a recurrent one is, has its parameters listed once.
-    const bool listed = !seen.insert(layer).second;
     int64_t parameters = 0;
-    for (const Tensor parameter : graph.parameters())
-      parameters += !listed && layer == parameter.name().substr(0, parameter.name().rfind('.')) ? parameter.size() : 0;
-    layers.push_back({{"name", layer},
+    const auto count = [&](Tensor operand) {
+      if (operand.is("parameter") && listed.insert(operand.id()).second) parameters += operand.size();
+    };
+    std::ranges::for_each(tensor.inputs(), count);
+    for (const Tensor reader : uses.readers(tensor)) {
+      if (reader.is("add")) std::ranges::for_each(reader.inputs(), count);
+    }
+    layers.push_back({{"name", layer_name(tensor)},
                       {"op", tensor.op().name},
                       {"shape", Shape(tensor.shape().begin() + 1, tensor.shape().end())},
                       {"params", parameters},
-                      {"macs", tensor.is("conv") ? window_of(tensor).multiply_adds() : 0}});
+                      {"macs", convolves ? window_of(tensor).multiply_adds() : 0}});
   }
   return layers;
 }
 
 std::string head_text(const Head& head) {
-  return fmt::format("{}: {}{}{}", head.type_name(), join(head.columns()), head.unit.empty() ? "" : ", in " + head.unit,
+  const std::vector<std::string>& columns = head.columns();
+  const bool numbered = columns.size() > 3 && columns == numbered_names(std::ssize(columns));
+  return fmt::format("{}: {}{}{}", head.type_name(), numbered ? "0 to " + columns.back() : join(columns),
+                     head.unit.empty() ? "" : ", in " + head.unit,
                      head.trained ? "" : " (never trained, and not reported)");
 }
 
 void inspect(const Options& options, const Common& common) {
-  const Model model = options.source.model();
+  const Model model = options.source.any_model();
   Json json{{"version", model_format_version},          {"params", count_parameters(model.graph)},
             {"macs", count_multiply_adds(model.graph)}, {"input", parse_json(model.preprocessing)},
             {"outputs", heads_to_json(model.heads)},    {"layers", layers_json(model.graph)}};
@@ -69,7 +77,8 @@ void inspect(const Options& options, const Common& common) {
 Action inspect_verb(Arguments& arguments) {
   const auto options = std::make_shared<Options>();
   arguments.describe("Show a model's input, outputs and layers", "inspect steering.tercel");
-  arguments.required("MODEL", options->source.name, "A .tercel file, a run folder or a config");
+  arguments.required("MODEL", options->source.name, "A .tercel or .onnx file, a run folder or a config");
+  options->source.declare_description(arguments);
   options->source.declare_settings(arguments);
   arguments.flag("--graph", options->graph, "Show every op of the graph instead");
   return [options](const Common& common) { inspect(*options, common); };

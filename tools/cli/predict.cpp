@@ -2,6 +2,8 @@
 #include <optional>
 #include <utility>
 
+#include "core/onnx/import.h"
+#include "core/onnx/model.h"
 #include "data/image/codec.h"
 #include "deploy/predict/feature_maps.h"
 #include "tools/cli/console.h"
@@ -18,12 +20,29 @@ struct Options {
   bool force = false;
 };
 
-void predict_tensors(const Model& model, const Options& options, const Common& common) {
+TensorFile read_tensors(const Options& options) {
   const std::string& file = options.inputs.front();
   if (options.inputs.size() > 1 || options.out.empty())
     throw InputError("{}: a file of tensors must be the only input, and needs --out", file);
   check_output(options.out, {".safetensors"}, options.force);
-  const TensorFile given = read_safetensors(file);
+  return read_safetensors(file);
+}
+
+// With the file's own inputs and outputs, so it need not be a network of one image.
+void run_onnx(const Options& options, const Common& common) {
+  const onnx::File file = onnx::read(options.model);
+  at_place(options.model, [&] { onnx::expect_runnable(file); });
+  const TensorFile given = read_tensors(options);
+  const CompileOptions settings{.device = common.device(), .threads = common.threads};
+  const TensorFile results{.tensors =
+                               at_place(options.model, [&] { return onnx::run(file, given.tensors, settings); })};
+  write_file(options.out, encode_safetensors(results));
+  if (common.json) print_json({{"out", options.out}});
+}
+
+void predict_tensors(const Model& model, const Options& options, const Common& common) {
+  const std::string& file = options.inputs.front();
+  const TensorFile given = read_tensors(options);
   const Type& wanted = model.graph.find_input(image_input).type();
   const auto found = given.tensors.find(image_input);
   if (found == given.tensors.end() || found->second.shape().empty())
@@ -156,7 +175,7 @@ Action predict_verb(Arguments& arguments) {
   const auto options = std::make_shared<Options>();
   arguments.describe("Run a model on images, and print a CSV row for each",
                      "predict steering.tercel frames/ --out steering.csv");
-  arguments.required("MODEL", options->model, "A .tercel file or a run folder");
+  arguments.required("MODEL", options->model, "A .tercel or .onnx file or a run folder");
   arguments.required("INPUT", options->inputs, "Images, folders of them, or one .safetensors file of input tensors");
   arguments.option(
       "--out", options->out,
@@ -166,9 +185,10 @@ Action predict_verb(Arguments& arguments) {
   arguments.device();
   return [options](const Common& common) {
     const bool tensors = fs::path(options->inputs.front()).extension() == ".safetensors";
+    if (tensors && options->layer.empty() && onnx::is_onnx(options->model)) return run_onnx(*options, common);
     (!options->layer.empty() ? draw_features
      : tensors               ? predict_tensors
-                             : predict_images)(load_model(options->model), *options, common);
+                             : predict_images)(load_any_model(options->model), *options, common);
   };
 }
 

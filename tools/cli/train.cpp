@@ -10,7 +10,7 @@ namespace {
 
 struct Options {
   ConfigArguments config;
-  std::string out, init;
+  std::string out;
   bool resume = false;
   bool from_scratch = false;
 };
@@ -27,7 +27,6 @@ fs::path run_path(const Options& options) {
 
 void train_model(const Options& options, const Common& common) {
   Config config = options.config.load();
-  if (!options.init.empty()) config.section("train").put("init", fs::absolute(options.init).string());
   if (options.from_scratch) config.section("train").put("from_scratch", true);
   const Experiment experiment = Experiment::read(config);
 
@@ -64,7 +63,8 @@ Action train_verb(Arguments& arguments) {
   arguments.required("CONFIG", options->config.name, "A JSON file, the name of a shipped config, or a run folder");
   options->config.declare_data(arguments);
   arguments.option("--out", options->out, "The run folder; a new one under runs/ by default");
-  arguments.option("--init", options->init, "Start from the weights of this model that fit");
+  arguments.option("--init", options->config.init,
+                   "Start from this model's weights, or from a MobileNet of torchvision or timm");
   arguments.flag("--from-scratch", options->from_scratch,
                  "With no pretrained model: freeze nothing, and train in one stage");
   options->config.declare_settings(arguments);
