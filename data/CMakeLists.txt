@@ -38,7 +38,7 @@ tercel_part(sim
   USES tercel_data)
 
 # These loop over pixels, and -O2 would not vectorise them.
-set_source_files_properties(image/preprocess.cpp loader/warp.cpp sim/camera.cpp sim/render/renderer.cpp
-  sim/render/texture.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3;-fno-trapping-math>")
+set_source_files_properties(image/preprocess.cpp loader/augment.cpp loader/warp.cpp sim/camera.cpp
+  sim/render/renderer.cpp sim/render/texture.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3;-fno-trapping-math>")
 # With no fused multiply-add, every processor rounds it alike.
 set_source_files_properties(image/radon.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-ffp-contract=off")

@@ -7,14 +7,8 @@
 #include <utility>
 
 #include "core/base/error.h"
+#include "data/image/pixel_loop.h"
 #include "data/image/radon.h"
-
-// Baseline x86-64 lacks the byte shuffles that these loops need. The arithmetic is integer, so both versions agree.
-#if defined(__x86_64__) && defined(__GLIBC__)
-#define TERCEL_PIXEL_LOOP __attribute__((target_clones("avx2", "default")))
-#else
-#define TERCEL_PIXEL_LOOP
-#endif
 
 namespace tercel {
 namespace {

@@ -1,24 +1,22 @@
 #include "data/loader/augment.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "core/base/error.h"
+#include "data/image/pixel_loop.h"
 
 namespace tercel {
 namespace {
 
 // Contrast stretches about mid-grey; brightness is a gain, as a camera's exposure is.
-void change_tone(float brightness, float contrast, std::span<uint8_t> pixels) {
+TERCEL_PIXEL_LOOP void change_tone(float brightness, float contrast, std::span<uint8_t> pixels) {
   constexpr float middle = 127.5F;
-  std::array<uint8_t, 256> table{};
-  for (int level = 0; level < 256; ++level) {
-    const float changed = brightness * (middle + contrast * (level - middle));
-    table[level] = static_cast<uint8_t>(std::clamp(changed + 0.5F, 0.0F, 255.0F));
+  const float gain = brightness * contrast, offset = brightness * middle * (1 - contrast) + 0.5F;
+  for (uint8_t& level : pixels) {
+    const auto changed = static_cast<int16_t>(static_cast<float>(level) * gain + offset);
+    level = static_cast<uint8_t>(std::clamp<int16_t>(changed, 0, 255));
   }
-#pragma GCC unroll 8
-  for (uint8_t& pixel : pixels) pixel = table[pixel];
 }
 
 // The label of an object that an edge cuts could not follow it, so such a sample keeps its place and size.

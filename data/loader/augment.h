@@ -16,6 +16,7 @@ struct Variation {
   float brightness = 1;
   float contrast = 1;
 
+  bool operator==(const Variation&) const = default;
   // `out` receives packed pixels of the size of `image`.
   void apply(const ImageView& image, std::span<uint8_t> out) const;
 };

@@ -1,26 +1,27 @@
 #include "data/loader/warp.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 
 #include "data/image/mask.h"
+#include "data/image/pixel_loop.h"
 
 namespace tercel {
 namespace {
 
-template <int Channels>
-void copy_reversed(const uint8_t* pixels, int count, uint8_t* __restrict out) {
-  int x = 0;
-  if constexpr (Channels == 1) {
-    // Baseline x86-64 has no byte shuffle, but it can reverse a word.
-    for (uint64_t word = 0; x + 8 <= count; x += 8) {
-      std::memcpy(&word, pixels + count - 8 - x, 8);
-      word = __builtin_bswap64(word);
-      std::memcpy(out + x, &word, 8);
-    }
-  }
-  for (; x < count; ++x) std::memcpy(out + x * Channels, pixels + (count - 1 - x) * Channels, Channels);
+TERCEL_PIXEL_LOOP void reverse_grey(const uint8_t* pixels, ptrdiff_t count, uint8_t* __restrict out) {
+  for (ptrdiff_t x = 0; x < count; ++x) out[x] = pixels[count - 1 - x];
+}
+
+void reverse_colour(const uint8_t* pixels, ptrdiff_t count, uint8_t* __restrict out) {
+  const auto move = [&](ptrdiff_t x, size_t bytes) { std::memcpy(out + 3 * x, pixels + 3 * (count - 1 - x), bytes); };
+  move(0, 3);
+  // Four bytes move at once, and the next pixel overwrites the spare one.
+#pragma GCC unroll 8
+  for (ptrdiff_t x = 1; x < count - 1; ++x) move(x, 4);
+  move(count - 1, 3);
 }
 
 template <int Channels>
@@ -37,7 +38,7 @@ void copy_shifted(const ImageView& image, const Warp& warp, uint8_t* out) {
     const uint8_t* row = image.row(std::clamp(y - warp.down, 0, image.height - 1));
     uint8_t* middle = out + left_gap * Channels;
     if (warp.mirror) {
-      copy_reversed<Channels>(row + left_gap * Channels, kept, middle);
+      (Channels == 1 ? reverse_grey : reverse_colour)(row + left_gap * Channels, kept, middle);
     } else {
       std::memcpy(middle, row + right_gap * Channels, kept * Channels);
     }
@@ -46,89 +47,154 @@ void copy_shifted(const ImageView& image, const Warp& warp, uint8_t* out) {
   }
 }
 
-// A pixel's channels lie 16 bits apart in one word, so that one multiplication serves them all.
-template <int Channels>
-uint64_t spread(const uint8_t* pixel) {
-  uint64_t lanes = 0;
-  for (int c = 0; c < Channels; ++c) lanes |= uint64_t{pixel[c]} << (16 * c);
-  return lanes;
-}
+// Resampling takes a stretch of a row at a time: it locates the sources, fetches them, and blends them. Only the fetch
+// is scalar, since gather instructions are no faster.
+constexpr int longest_stretch = 256;
+template <class T>
+using Stretch = std::array<T, longest_stretch>;
 
-// The weights have 4 bits each way, which keeps the sum within a lane.
-template <int Channels>
-void blend(const uint8_t* corner, ptrdiff_t to_right, ptrdiff_t to_below, uint64_t across, uint64_t down,
-           uint8_t* out) {
-  const auto between = [](uint64_t a, uint64_t b, uint64_t sixteenths) { return 16 * a + (b - a) * sixteenths; };
-  const uint64_t upper = between(spread<Channels>(corner), spread<Channels>(corner + to_right), across);
-  const uint64_t lower =
-      between(spread<Channels>(corner + to_below), spread<Channels>(corner + to_below + to_right), across);
-  const uint64_t lanes = between(upper, lower, down) + 0x008000800080;
-  for (int c = 0; c < Channels; ++c) out[c] = static_cast<uint8_t>(lanes >> (16 * c + 8));
-}
-
-int64_t fixed(double value) { return std::llround(value * 65536); }
-
-// Where a row of the result lies in the source, in fixed point with 16 bits of fraction.
-struct SourceRow {
-  int64_t x, y, step_x, step_y;
-
-  SourceRow(const ImageView& image, const Warp& warp, int row, double rounding) {
-    const double cosine = std::cos(warp.radians) / warp.zoom;
-    const double sine = std::sin(warp.radians) / warp.zoom;
-    const double flip = warp.mirror ? -1 : 1;
-    const double centre_x = (image.width - 1) / 2.0;
-    const double centre_y = (image.height - 1) / 2.0;
-    const double u = -warp.right - centre_x;
-    const double v = row - warp.down - centre_y;
-    x = fixed(centre_x + flip * (u * cosine + v * sine) + rounding);
-    y = fixed(centre_y - u * sine + v * cosine + rounding);
-    step_x = fixed(flip * cosine);
-    step_y = fixed(-sine);
-  }
+// Where a stretch of the result lies in the source, in pixels.
+struct Line {
+  float x, y, step_x, step_y;
 };
 
-// Samples the source to a sixteenth of a pixel.
-template <int Channels>
-void resample(const ImageView image, const Warp& warp, uint8_t* __restrict out) {
-  const int64_t last_x = fixed(image.width - 1);
-  const int64_t last_y = fixed(image.height - 1);
+// Calls visit(line, pixels before it, its pixels) for each stretch.
+template <class Visit>
+void for_each_stretch(const ImageView& image, const Warp& warp, const Visit& visit) {
+  const double cosine = std::cos(warp.radians) / warp.zoom, sine = std::sin(warp.radians) / warp.zoom;
+  const double flip = warp.mirror ? -1 : 1;
+  const double centre_x = (image.width - 1) / 2.0, centre_y = (image.height - 1) / 2.0;
   for (int row = 0; row < image.height; ++row) {
-    auto [x, y, step_x, step_y] = SourceRow(image, warp, row, 1.0 / 32);
-    for (int column = 0; column < image.width; ++column, x += step_x, y += step_y, out += Channels) {
-      const auto sample = [&](int64_t at_x, int64_t at_y, ptrdiff_t to_right, ptrdiff_t to_below) {
-        blend<Channels>(image.row(at_y >> 16) + (at_x >> 16) * Channels, to_right, to_below, at_x >> 12 & 15,
-                        at_y >> 12 & 15, out);
-      };
-      if (x >= 0 && x < last_x && y >= 0 && y < last_y) [[likely]] {
-        sample(x, y, Channels, image.stride);
-      } else {
-        const int64_t edge_x = std::clamp<int64_t>(x, 0, last_x);
-        const int64_t edge_y = std::clamp<int64_t>(y, 0, last_y);
-        sample(edge_x, edge_y, edge_x < last_x ? Channels : 0, edge_y < last_y ? image.stride : 0);
-      }
+    for (int column = 0; column < image.width; column += longest_stretch) {
+      const double u = column - warp.right - centre_x, v = row - warp.down - centre_y;
+      const Line line{static_cast<float>(centre_x + flip * (u * cosine + v * sine)),
+                      static_cast<float>(centre_y - u * sine + v * cosine), static_cast<float>(flip * cosine),
+                      static_cast<float>(-sine)};
+      visit(line, ptrdiff_t{row} * image.width + column, std::min(longest_stretch, image.width - column));
     }
   }
+}
+
+// The square of four pixels round each point. Its weights are sixteenths, which keeps a blend within 16 bits.
+struct Squares {
+  Stretch<int32_t> corner;  // the offset of the upper left pixel
+  Stretch<uint16_t> across, down;
+};
+
+TERCEL_PIXEL_LOOP void locate_squares(const ImageView image, const Line line, int count, Squares& __restrict out) {
+  const int channels = image.channels(), stride = static_cast<int>(image.stride);
+  const int last_row = std::max(image.height - 2, 0), last_column = std::max(image.width - 2, 0);
+  const auto sixteenths = [](float place, int size) {
+    return std::min(std::max(static_cast<int>(place * 16 + 0.5F), 0), 16 * (size - 1));
+  };
+  for (int i = 0; i < count; ++i) {
+    const int x = sixteenths(line.x + static_cast<float>(i) * line.step_x, image.width);
+    const int y = sixteenths(line.y + static_cast<float>(i) * line.step_y, image.height);
+    const int column = std::min(x >> 4, last_column), row = std::min(y >> 4, last_row);
+    out.corner[i] = row * stride + column * channels;
+    out.across[i] = x - 16 * column;
+    out.down[i] = y - 16 * row;
+  }
+}
+
+template <class Word>
+Word load(const uint8_t* bytes) {
+  Word word = 0;
+  std::memcpy(&word, bytes, sizeof(word));
+  return word;
+}
+
+// Each 16 bits of a word hold one level, before and after.
+template <class Word>
+Word blend(Word upper_left, Word upper_right, Word lower_left, Word lower_right, Word across, Word down) {
+  constexpr auto levels = static_cast<Word>(0x00ff00ff), halves = static_cast<Word>(0x00800080);
+  const auto between = [](Word a, Word b, Word sixteenths) { return static_cast<Word>(16 * a + (b - a) * sixteenths); };
+  const Word upper = between(upper_left & levels, upper_right & levels, across);
+  const Word lower = between(lower_left & levels, lower_right & levels, across);
+  return static_cast<Word>(between(upper, lower, down) + halves) >> 8 & levels;
+}
+
+TERCEL_PIXEL_LOOP void blend_grey(const uint8_t* top, const uint8_t* bottom, const Squares& at, int count,
+                                  uint8_t* __restrict out) {
+  Stretch<uint16_t> upper, lower;
+#pragma GCC unroll 8
+  for (int i = 0; i < count; ++i) {
+    upper[i] = load<uint16_t>(top + at.corner[i]);
+    lower[i] = load<uint16_t>(bottom + at.corner[i]);
+  }
+  for (int i = 0; i < count; ++i)
+    out[i] = blend<uint16_t>(upper[i], upper[i] >> 8, lower[i], lower[i] >> 8, at.across[i], at.down[i]);
+}
+
+TERCEL_PIXEL_LOOP void blend_colour(const uint8_t* top, const uint8_t* bottom, const Squares& at, int count,
+                                    uint8_t* __restrict out) {
+  // The word of a right pixel starts a byte early, so that it ends within the picture.
+  std::array<Stretch<uint32_t>, 4> words;
+#pragma GCC unroll 4
+  for (int i = 0; i < count; ++i) {
+    const ptrdiff_t corner = at.corner[i];
+    words[0][i] = load<uint32_t>(top + corner);
+    words[1][i] = load<uint32_t>(top + corner + 2);
+    words[2][i] = load<uint32_t>(bottom + corner);
+    words[3][i] = load<uint32_t>(bottom + corner + 2);
+  }
+  Stretch<uint32_t> pixels;
+  for (int i = 0; i < count; ++i) {
+    const auto from_bit = [&](int bit) {
+      return blend<uint32_t>(words[0][i] >> bit, words[1][i] >> (bit + 8), words[2][i] >> bit, words[3][i] >> (bit + 8),
+                             at.across[i], at.down[i]);
+    };
+    pixels[i] = from_bit(0) | from_bit(8) << 8;
+  }
+#pragma GCC unroll 8
+  for (ptrdiff_t i = 0; i < count - 1; ++i) std::memcpy(out + 3 * i, &pixels[i], 4);
+  std::memcpy(out + 3 * (count - 1), &pixels[count - 1], 3);
+}
+
+void resample(const ImageView& image, const Warp& warp, uint8_t* out) {
+  const int channels = image.channels();
+  ImageView source = image;
+  // A square needs two columns.
+  Image doubled;
+  if (image.width == 1) {
+    doubled = Image(2, image.height, channels);
+    for (int i = 0; i < 2 * image.height; ++i) std::copy_n(image.row(i / 2), channels, doubled.at(i % 2, i / 2));
+    source = doubled;
+  }
+  Squares squares;
+  for_each_stretch(image, warp, [&](const Line& line, ptrdiff_t first, int count) {
+    locate_squares(source, line, count, squares);
+    (channels == 1 ? blend_grey : blend_colour)(source.row(0), source.row(source.height > 1), squares, count,
+                                                out + first * channels);
+  });
+}
+
+TERCEL_PIXEL_LOOP void pick_nearest(const ImageView mask, const Line line, int count, float* __restrict out) {
+  Stretch<int32_t> offsets, classes;
+  Stretch<int32_t> outside;  // `unlabelled` or 0
+  for (int i = 0; i < count; ++i) {
+    // A cast rounds towards zero, so it is given a pixel more.
+    const int x = static_cast<int>(line.x + static_cast<float>(i) * line.step_x + 1.5F) - 1;
+    const int y = static_cast<int>(line.y + static_cast<float>(i) * line.step_y + 1.5F) - 1;
+    const bool inside = (x | y | (mask.width - 1 - x) | (mask.height - 1 - y)) >= 0;
+    offsets[i] = inside ? y * static_cast<int>(mask.stride) + x : 0;
+    outside[i] = inside ? 0 : unlabelled;
+  }
+#pragma GCC unroll 8
+  for (int i = 0; i < count; ++i) classes[i] = mask.pixels[offsets[i]];
+  for (int i = 0; i < count; ++i) out[i] = static_cast<float>(std::max(classes[i], outside[i]));
 }
 
 }  // namespace
 
 void warp_image(const ImageView& image, const Warp& warp, uint8_t* out) {
-  const bool grey = image.channels() == 1;
-  if (warp.zoom == 1 && warp.radians == 0) {
-    (grey ? copy_shifted<1> : copy_shifted<3>)(image, warp, out);
-  } else {
-    (grey ? resample<1> : resample<3>)(image, warp, out);
-  }
+  if (warp.zoom != 1 || warp.radians != 0) return resample(image, warp, out);
+  (image.channels() == 1 ? copy_shifted<1> : copy_shifted<3>)(image, warp, out);
 }
 
 void warp_mask(const ImageView& mask, const Warp& warp, float* out) {
-  for (int row = 0; row < mask.height; ++row) {
-    auto [x, y, step_x, step_y] = SourceRow(mask, warp, row, 0.5);
-    for (int column = 0; column < mask.width; ++column, x += step_x, y += step_y) {
-      const bool inside = x >= 0 && x >> 16 < mask.width && y >= 0 && y >> 16 < mask.height;
-      *out++ = inside ? mask.row(y >> 16)[x >> 16] : unlabelled;
-    }
-  }
+  for_each_stretch(mask, warp,
+                   [&](const Line& line, ptrdiff_t first, int count) { pick_nearest(mask, line, count, out + first); });
 }
 
 Box warp_box(const Box& box, const Warp& warp, int width, int height) {

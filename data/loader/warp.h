@@ -12,6 +12,8 @@ struct Warp {
   float radians = 0;  // clockwise
   int right = 0;      // whole pixels, so that a plain shift neither blurs nor costs more than a copy
   int down = 0;
+
+  bool operator==(const Warp&) const = default;
 };
 
 // `out` receives packed pixels of the size of `image`. Its edge pixels fill whatever comes into view.

@@ -1,5 +1,6 @@
 #include "data/loader/augment.h"
 
+#include <complex>
 #include <set>
 
 #include "data/loader/warp.h"
@@ -52,6 +53,54 @@ TEST(Warp, TurnsAndZoomsAboutTheCentre) {
     return painted(9, 9, 3, [=](int x, int y, int c) { return 128 + slope * (c * (4 - x) + y - 4); });
   };
   EXPECT_EQ(warped(ramp(8), {.zoom = 2}), ramp(4));
+}
+
+// The point of the source that a pixel of the result shows, by undoing each change in turn.
+std::complex<double> source_of(int x, int y, const Image& image, const Warp& warp) {
+  const std::complex<double> centre((image.width() - 1) / 2.0, (image.height() - 1) / 2.0);
+  const std::complex<double> point =
+      (std::complex<double>(x - warp.right, y - warp.down) - centre) / std::polar<double>(warp.zoom, warp.radians);
+  return centre + (warp.mirror ? -std::conj(point) : point);
+}
+
+double bilinear(const Image& image, std::complex<double> point, int channel) {
+  const double x = std::clamp(point.real(), 0.0, image.width() - 1.0);
+  const double y = std::clamp(point.imag(), 0.0, image.height() - 1.0);
+  const auto along = [&](double row) {
+    return std::lerp(image.at(std::floor(x), row)[channel], image.at(std::ceil(x), row)[channel], x - std::floor(x));
+  };
+  return std::lerp(along(std::floor(y)), along(std::ceil(y)), y - std::floor(y));
+}
+
+TEST(Warp, MatchesPlainSamplingAtAnySize) {
+  Random random(1);
+  for (const auto& [width, height] : {std::pair{1, 1}, {1, 7}, {7, 1}, {2, 2}, {33, 19}, {257, 40}, {530, 9}}) {
+    for (int trial = 0; trial < 6; ++trial) {
+      const int channels = trial % 2 == 0 ? 1 : 3;
+      const Warp warp{random.chance(0.5), random.uniform(0.5, 1.5), random.uniform(-3, 3) * (trial < 4 ? 0.01F : 1),
+                      static_cast<int>(random.integer(-width / 2, width / 2)),
+                      static_cast<int>(random.integer(-height / 2, height / 2))};
+      const Image image = noise(width, height, channels), mask = noise(width, height, 1);
+      const Image result = warped(image, warp);
+      std::vector<float> classes(mask.pixels().size());
+      warp_mask(mask, warp, classes.data());
+      // Where a point lies halfway between two that can be sampled, either will do.
+      const auto rounds_clearly = [](std::complex<double> point) {
+        return std::max(std::abs(std::remainder(point.real(), 1)), std::abs(std::remainder(point.imag(), 1))) < 0.49;
+      };
+      const auto rounded = [](std::complex<double> point) {
+        return std::complex(std::round(point.real()), std::round(point.imag()));
+      };
+      for (int i = 0; i < width * height; ++i) {
+        const std::complex<double> point = source_of(i % width, i / width, image, warp), nearest = rounded(point);
+        for (int c = 0; c < channels && rounds_clearly(point * 16.0); ++c)
+          ASSERT_NEAR(result.pixels()[i * channels + c], bilinear(image, rounded(point * 16.0) / 16.0, c), 0.5);
+        if (!rounds_clearly(point)) continue;
+        const int x = nearest.real(), y = nearest.imag();
+        ASSERT_EQ(classes[i], x >= 0 && x < width && y >= 0 && y < height ? *mask.at(x, y) : 255);
+      }
+    }
+  }
 }
 
 TEST(LabelMirror, FollowsTheNamesByDefault) {
