@@ -23,8 +23,9 @@ tercel_part(data
     dataset/label_book.cpp dataset/label_tables.cpp dataset/layouts.cpp dataset/line_lists.cpp dataset/mask_coding.cpp
     dataset/mask_layouts.cpp dataset/pose_columns.cpp dataset/split.cpp dataset/summary.cpp
     image/mask_codec.cpp
-    loader/augment.cpp loader/cached_dataset.cpp loader/frame_decoder.cpp loader/label_mirror.cpp loader/loader.cpp
-    loader/options.cpp loader/pixel_store.cpp loader/sampler.cpp loader/warp.cpp
+    loader/augment.cpp loader/cached_dataset.cpp loader/frame_cache.cpp loader/frame_decoder.cpp
+    loader/label_mirror.cpp loader/loader.cpp loader/options.cpp loader/pixel_store.cpp loader/sampler.cpp
+    loader/warp.cpp
     report/axis.cpp report/confusion.cpp report/gif.cpp report/html.cpp report/plots.cpp report/report.cpp
   USES tercel_image
   PRIVATE PkgConfig::xxhash PkgConfig::spng ${CSV_LIBRARY} GIF::GIF)

@@ -59,11 +59,7 @@ class Gallery {
     return file.parent_path().filename() / file.filename();
   }
 
-  Image picture(size_t i) const {
-    Image image(data_.image(subset_, sample(i)));
-    apply_radon(data_.preprocessing(), {image.at(0, 0), image.pixels().size()});
-    return in_colour(image);
-  }
+  Image picture(size_t i) const { return in_colour(Image(data_.read(subset_, sample(i)).input)); }
 
   void add_pose(size_t i) {
     const Pose truth = labelled_pose(result_.outcomes, i), said = predicted_pose(result_.head, result_.outcomes, i);
@@ -96,7 +92,7 @@ class Gallery {
     for (size_t k = 0; k < chosen.size(); ++k) {
       const size_t i = chosen[k];
       Image labelled = picture(i), predicted = labelled;
-      draw_mask(labelled, Image(data_.mask(subset_, sample(i))));
+      draw_mask(labelled, data_.mask(subset_, sample(i)));
       draw_mask(predicted, masks[k]);
       Image both(labelled.width(), 2 * labelled.height(), 3);
       std::ranges::copy(predicted.pixels(), std::ranges::copy(labelled.pixels(), both.at(0, 0)).out);

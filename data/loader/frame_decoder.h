@@ -1,44 +1,51 @@
 #pragma once
 
+#include <span>
+
 #include "data/dataset/dataset.h"
 #include "data/image/preprocess.h"
-#include "data/loader/pixel_store.h"
 
 namespace tercel {
 
-// What fills one slot of the cache: a sample, or a frame of its lead-in.
-struct CachedFrame {
-  Subset side;
-  Sample* sample;
-  const fs::path* lead_in = nullptr;
-  bool starts_run = false;
-
-  // What decoding finds.
-  uint64_t hash = 0;  // of the pixels and the labels
-  std::optional<Skipped> failure;
-  std::vector<int64_t> class_pixels;
+// The files of a sample, or of a frame of its lead-in. Strings take a fraction of the memory of paths.
+struct FrameSource {
+  std::string image, mask;
+  std::optional<size_t> record;
+  std::shared_ptr<const MaskCoding> coding;
 };
 
-// Brings a frame, its mask and its pose to the input's size. A slot holds the pixels, and then the mask if the task has
-// masks.
+struct DecodedFrame {
+  std::optional<Skipped> failure;
+  int width = 0, height = 0;          // of the image
+  std::vector<int64_t> class_pixels;  // of the mask, at the input's size
+};
+
+// What a slot holds, at the input's size.
+struct SlotViews {
+  ImageView image;  // before any Radon step
+  ImageView input;  // after it
+  ImageView mask;   // for a task that has masks; all of it is unlabelled for a sample that has none
+};
+
+// Brings a frame and its mask to the input's size, in a slot of bytes.
 class FrameDecoder {
  public:
   FrameDecoder(const Dataset& dataset, const Preprocessing& input);
 
   size_t slot_bytes() const;
+  SlotViews views(const uint8_t* slot) const;
   size_t mask_classes() const { return mask_classes_; }
 
-  // From any thread. A file that cannot be read is the frame's `failure`, and labels that do not fit are an InputError.
-  void decode(CachedFrame& frame, PixelStore& store, size_t slot) const;
+  // From any thread. A file that cannot be read is the `failure`, and a mask that does not fit is an InputError.
+  DecodedFrame decode(const FrameSource& source, std::span<uint8_t> slot) const;
 
  private:
-  // Returns how many pixels each class has.
-  std::vector<int64_t> fit_mask(Image& mask, const Sample& sample, const Region& region, std::span<uint8_t> out) const;
+  bool has_radon() const { return input_.radon != Preprocessing::Tomography::none; }
+  size_t mask_start() const { return input_.bytes() * (has_radon() ? 2 : 1); }
 
-  Preprocessing input_;
+  Preprocessing input_, before_radon_;
   bool has_masks_ = false;
   size_t mask_classes_ = 0;
-  std::optional<size_t> pose_;  // where its labels start
 };
 
 }  // namespace tercel

@@ -1,92 +1,155 @@
 #include "data/loader/pixel_store.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
-#include <fstream>
+#include <map>
+#include <vector>
 
 #include "core/base/error.h"
 
 namespace tercel {
 namespace {
 
-constexpr double megabyte = 1 << 20;
+constexpr const char* ending = ".pixels";
 
-double available_bytes() {
-  double bytes = 0;
-  std::ifstream meminfo("/proc/meminfo");
-  for (std::string word; meminfo >> word;) {
-    if (word == "MemAvailable:" && meminfo >> bytes) bytes *= 1024;
-  }
-  // In a container, the figure above is the host's.
-  for (const char* file : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (double limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
-  }
-  return bytes;
+size_t slots_within(double bytes, const PixelStore::Size& size) {
+  return static_cast<size_t>(
+      std::clamp(bytes / static_cast<double>(size.slot_bytes), 0.0, static_cast<double>(size.slots)));
 }
+
+class MemoryStore final : public PixelStore {
+ public:
+  MemoryStore(const Size& size, double most_bytes) : bytes_(slots_within(most_bytes, size) * size.slot_bytes) {
+    capacity_ = bytes_.size() / size.slot_bytes;
+  }
+
+  void write(size_t slot, std::span<const uint8_t> bytes) override {
+    if (slot < capacity_) std::ranges::copy(bytes, &bytes_[slot * bytes.size()]);
+  }
+  bool read(size_t slot, std::span<uint8_t> out) const override {
+    if (slot < capacity_) std::copy_n(&bytes_[slot * out.size()], out.size(), out.begin());
+    return slot < capacity_;
+  }
+
+ private:
+  std::vector<uint8_t> bytes_;
+};
 
 fs::path cache_folder() {
-  if (const char* cache = std::getenv("XDG_CACHE_HOME"); cache && *cache) return fs::path(cache) / "tercel";
-  if (const char* home = std::getenv("HOME"); home && *home) return fs::path(home) / ".cache/tercel";
-  return "/var/tmp";
+  if (const char* cache = std::getenv("XDG_CACHE_HOME"); cache && *cache) return fs::path(cache) / "tercel/images";
+  if (const char* home = std::getenv("HOME"); home && *home) return fs::path(home) / ".cache/tercel/images";
+  throw Error("neither XDG_CACHE_HOME nor HOME is set");
 }
+
+// Returns how many of the wanted bytes it may take. A process that has a removed file open still reads it.
+double make_room(const fs::path& own, double wanted, double most_bytes) {
+  std::error_code gone;
+  std::multimap<fs::file_time_type, std::pair<fs::path, double>> oldest_first;
+  double used = 0;
+  for (const fs::directory_entry& entry : fs::directory_iterator(own.parent_path(), gone)) {
+    const auto bytes = static_cast<double>(entry.file_size(gone));
+    if (gone || entry.path().extension() != ending || entry.path() == own) continue;
+    oldest_first.insert({entry.last_write_time(gone), {entry.path(), bytes}});
+    used += bytes;
+  }
+  const double limit = std::min(most_bytes, (static_cast<double>(fs::space(own, gone).available) + used) / 2);
+  for (const auto& [time, file] : oldest_first) {
+    if (used + wanted > limit && fs::remove(file.first, gone)) used -= file.second;
+  }
+  return std::min(wanted, limit - used);
+}
+
+// The index's checksum, the index, and the slots. It is read and not mapped, so that it never counts as the process's
+// memory.
+class DiskStore final : public PixelStore {
+ public:
+  DiskStore(uint64_t key, const Size& size, double most_bytes) : start_(sizeof(uint64_t) + size.index_bytes) {
+    // A new limit that changes what fits makes a new file.
+    const size_t wanted = slots_within(most_bytes - static_cast<double>(start_), size);
+    path_ = cache_folder() / fmt::format("{:016x}-{}{}", key, wanted, ending);
+    std::error_code error;
+    fs::create_directories(path_.parent_path(), error);
+    file_.descriptor = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (file_.descriptor < 0) fail(error ? error.value() : errno);
+    // Without locks, as on some network file systems, two processes would only write the same bytes twice.
+    flock(file_.descriptor, LOCK_EX);
+    futimens(file_.descriptor, nullptr);
+    auto bytes = static_cast<size_t>(lseek(file_.descriptor, 0, SEEK_END));
+    if (bytes < start_) {
+      const double room = make_room(path_, static_cast<double>(start_ + wanted * size.slot_bytes), most_bytes);
+      bytes = start_ + slots_within(room - static_cast<double>(start_), size) * size.slot_bytes;
+      // A full disk shows now, and not after minutes of decoding.
+      if (const int failure = posix_fallocate(file_.descriptor, 0, static_cast<off_t>(bytes))) fail(failure);
+    }
+    capacity_ = (bytes - start_) / size.slot_bytes;
+  }
+
+  void write(size_t slot, std::span<const uint8_t> bytes) override {
+    if (slot < capacity_) put(start_ + slot * bytes.size(), std::as_bytes(bytes));
+  }
+  bool read(size_t slot, std::span<uint8_t> out) const override {
+    return slot < capacity_ && get(start_ + slot * out.size(), std::as_writable_bytes(out));
+  }
+
+  bool read_index(std::span<std::byte> out) const override {
+    uint64_t checksum = 0;
+    return get(0, std::as_writable_bytes(std::span(&checksum, 1))) && get(sizeof(checksum), out) &&
+           checksum == XXH3_64bits(out.data(), out.size());
+  }
+  void finish(std::span<const std::byte> index) override {
+    const uint64_t checksum = XXH3_64bits(index.data(), index.size());
+    put(sizeof(checksum), index);
+    put(0, std::as_bytes(std::span(&checksum, 1)));
+    flock(file_.descriptor, LOCK_UN);
+  }
+
+ private:
+  struct File {
+    int descriptor = -1;
+    ~File() {
+      if (descriptor >= 0) close(descriptor);
+    }
+  };
+
+  bool get(size_t offset, std::span<std::byte> out) const {
+    return pread(file_.descriptor, out.data(), out.size(), static_cast<off_t>(offset)) == std::ssize(out);
+  }
+
+  void put(size_t offset, std::span<const std::byte> bytes) const {
+    while (!bytes.empty()) {
+      const ssize_t written = pwrite(file_.descriptor, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+      if (written < 0) fail(errno);
+      bytes = bytes.subspan(written);
+      offset += written;
+    }
+  }
+
+  [[noreturn]] void fail(int error_number) const {
+    unlink(path_.c_str());
+    throw Error("{}: cannot cache the images: {}; set XDG_CACHE_HOME to another folder", path_.parent_path().string(),
+                std::generic_category().message(error_number));
+  }
+
+  size_t start_;
+  fs::path path_;
+  File file_;
+};
 
 }  // namespace
 
-PixelStore::PixelStore(size_t slots, size_t slot_bytes, std::optional<double> memory_mb)
-    : slot_bytes_(slot_bytes), size_(std::max<size_t>(slots * slot_bytes, 1)) {
-  if (size_ > (memory_mb ? *memory_mb * megabyte : available_bytes() / 2)) reserve_file();
-  void* mapping = on_disk() ? mmap(nullptr, size_, PROT_READ, MAP_SHARED, file_.descriptor, 0)
-                            : mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED) fail(errno);
-  mapping_ = static_cast<uint8_t*>(mapping);
+std::unique_ptr<PixelStore> PixelStore::in_memory(const Size& size, double most_bytes) {
+  return std::make_unique<MemoryStore>(size, most_bytes);
 }
 
-PixelStore::~PixelStore() { munmap(mapping_, size_); }
-
-PixelStore::File::~File() {
-  if (descriptor >= 0) close(descriptor);
-}
-
-void PixelStore::reserve_file() {
-  folder_ = cache_folder();
-  std::error_code error;
-  fs::create_directories(folder_, error);
-  if (error) fail(error.value());
-  std::string name = folder_ / "images-XXXXXX";
-  file_.descriptor = mkostemp(name.data(), O_CLOEXEC);
-  if (file_.descriptor < 0) fail(errno);
-  unlink(name.c_str());
-  // A full disk shows now, and not after minutes of decoding.
-  if (const int failure = posix_fallocate(file_.descriptor, 0, static_cast<off_t>(size_))) fail(failure);
-}
-
-void PixelStore::write(size_t slot, std::span<const uint8_t> bytes) {
-  size_t offset = slot * slot_bytes_;
-  if (!on_disk()) {
-    std::ranges::copy(bytes, mapping_ + offset);
-    return;
-  }
-  // Not through the mapping, where a failed write would be a signal instead of an error.
-  while (!bytes.empty()) {
-    const ssize_t written = pwrite(file_.descriptor, bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    if (written < 0) fail(errno);
-    bytes = bytes.subspan(written);
-    offset += written;
-  }
-}
-
-void PixelStore::fail(int error_number) const {
-  const std::string cause = std::generic_category().message(error_number);
-  if (folder_.empty()) {
-    throw Error("cannot keep {:.0f} MB of images in memory: {}; lower data.cache_mb", size_ / megabyte, cause);
-  }
-  throw Error("{}: cannot cache {:.0f} MB of images: {}; set XDG_CACHE_HOME to another folder, or raise data.cache_mb",
-              folder_.string(), size_ / megabyte, cause);
+std::unique_ptr<PixelStore> PixelStore::on_disk(uint64_t key, const Size& size, double most_bytes) {
+  return std::make_unique<DiskStore>(key, size, most_bytes);
 }
 
 }  // namespace tercel

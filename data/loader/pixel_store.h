@@ -1,40 +1,39 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <span>
 
 #include "core/base/files.h"
 
 namespace tercel {
 
-// Equal slots of bytes, in memory or, above `memory_mb`, in a file in the user's cache folder (/tmp is often memory
-// too). The file has no name, so it goes with the process however that ends.
+// Equal slots of bytes, as many of them as a limit allows, and an index that describes them all.
 class PixelStore {
  public:
-  PixelStore(size_t slots, size_t slot_bytes, std::optional<double> memory_mb);
-  PixelStore(const PixelStore&) = delete;
-  PixelStore& operator=(const PixelStore&) = delete;
-  ~PixelStore();
-
-  // Threads may write different slots at once.
-  void write(size_t slot, std::span<const uint8_t> bytes);
-  std::span<const uint8_t> read(size_t slot) const { return {mapping_ + slot * slot_bytes_, slot_bytes_}; }
-  bool on_disk() const { return file_.descriptor >= 0; }
-
- private:
-  struct File {
-    int descriptor = -1;
-    ~File();
+  struct Size {
+    size_t slots = 0, slot_bytes = 0, index_bytes = 0;
   };
 
-  void reserve_file();
-  [[noreturn]] void fail(int error_number) const;
+  static std::unique_ptr<PixelStore> in_memory(const Size& size, double most_bytes);
+  // In the user's cache folder, where it outlasts the process. The least recently used stores make room, so that all
+  // together stay within `most_bytes` and half of the free disk. It waits while another process is filling it.
+  static std::unique_ptr<PixelStore> on_disk(uint64_t key, const Size& size, double most_bytes);
 
-  size_t slot_bytes_;
-  size_t size_;
-  fs::path folder_;  // empty in memory
-  File file_;
-  uint8_t* mapping_ = nullptr;
+  virtual ~PixelStore() = default;
+
+  // It holds the slots below this, and ignores others.
+  size_t capacity() const { return capacity_; }
+
+  // Threads may use different slots at once. What is read may have been damaged on the disk.
+  virtual void write(size_t slot, std::span<const uint8_t> bytes) = 0;
+  virtual bool read(size_t slot, std::span<uint8_t> out) const = 0;
+
+  // False, unless an earlier process finished it.
+  virtual bool read_index(std::span<std::byte> /*out*/) const { return false; }
+  virtual void finish(std::span<const std::byte> /*index*/) {}
+
+ protected:
+  size_t capacity_ = 0;
 };
 
 }  // namespace tercel

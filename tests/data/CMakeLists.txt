@@ -1,6 +1,6 @@
 tercel_tests(data
   SOURCES
-    augment_test.cpp codec_test.cpp csv_test.cpp layouts_test.cpp loader_test.cpp masks_test.cpp
+    augment_test.cpp cache_test.cpp codec_test.cpp csv_test.cpp layouts_test.cpp loader_test.cpp masks_test.cpp
     pose_labels_test.cpp preprocess_test.cpp radon_test.cpp real_data_test.cpp report_test.cpp split_test.cpp
     windows_test.cpp
   USES tercel_data)

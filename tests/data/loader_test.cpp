@@ -1,8 +1,5 @@
 #include "data/loader/loader.h"
 
-#include <sys/resource.h>
-
-#include <csignal>
 #include <set>
 
 #include "data/image/codec.h"
@@ -25,9 +22,6 @@ struct Batch {
 
 class Loading : public testing::Test {
  protected:
-  void SetUp() override { setenv("XDG_CACHE_HOME", (folder / "cache").c_str(), 1); }
-  void TearDown() override { unsetenv("XDG_CACHE_HOME"); }
-
   fs::path frame(int number) const { return folder / fmt::format("{}.jpg", number); }
 
   // A frame's steering is its number, and every tenth is a collision.
@@ -59,22 +53,59 @@ class Loading : public testing::Test {
   TempFolder folder;
 };
 
-TEST_F(Loading, MemoryDiskBatchAndCameraSeeTheSameBytes) {
+TEST_F(Loading, CacheBatchAndCameraSeeTheSameBytes) {
   const Dataset dataset = record(10, 0.2);
   for (const double memory_mb : {0.0, 1.0}) {
-    const CachedDataset data(dataset, small_input, {.threads = 2, .memory_mb = memory_mb});
-    EXPECT_EQ(data.on_disk(), memory_mb == 0);
+    const CachedDataset data(dataset, small_input, {.threads = 2, .megabytes = memory_mb});
     const auto as_camera_frame = [&](int number) {
       std::vector<uint8_t> pixels(small_input.bytes());
       Preprocessor(small_input).run(read_image(frame(number)), pixels);
       return pixels;
     };
-    EXPECT_TRUE(std::ranges::equal(data.pixels(Subset::validation, 1), as_camera_frame(9)));
+    EXPECT_EQ(data.image(Subset::validation, 1).pixels(), as_camera_frame(9));
     Loader loader(data, {}, {.batch = 1});
     const Batch batch = fill(loader, 1, 0, 3);
     EXPECT_EQ(batch.images, as_camera_frame(static_cast<int>(batch.labels[0])));
-    EXPECT_TRUE(fs::is_empty(folder / "cache/tercel"));
   }
+}
+
+TEST_F(Loading, TheRadonStepComesAfterAnyAugmentation) {
+  const Preprocessing plain{12, 12, Preprocessing::Color::grey};
+  Preprocessing input = plain;
+  input.radon = Preprocessing::Tomography::wrapped;
+  const Dataset dataset = record(1);
+  const CachedDataset data(dataset, input), plain_data(dataset, plain);
+  std::vector<uint8_t> pixels(input.bytes()), expected = pixels;
+  std::vector<float> labels(dataset.labels.size());
+  data.fill_input(Subset::train, 0, pixels);
+  Preprocessor(input).run(read_image(frame(0)), expected);
+  EXPECT_EQ(pixels, expected);
+
+  const DataOptions options{.augment = {.mirror = true}};
+  std::set<std::vector<uint8_t>> seen;
+  for (int epoch = 0; epoch < 10; ++epoch) {
+    Loader(data, options, {}).fill(epoch, 0, pixels, labels);
+    Loader(plain_data, options, {}).fill(epoch, 0, expected, labels);
+    apply_radon(input, expected);
+    EXPECT_EQ(pixels, expected);
+    seen.insert(pixels);
+  }
+  EXPECT_EQ(seen.size(), 2);
+}
+
+TEST_F(Loading, SharesMakeUpTheBatchAndIdentitiesTellInputsApart) {
+  const CachedDataset data(record(6), small_input);
+  const DataOptions options{.augment = {.mirror = true}};
+  Loader whole(data, options, {.batch = 4}), second_half(data, options, {.batch = 4, .share = 1, .shares = 2});
+  std::map<size_t, std::set<std::vector<uint8_t>>> seen;
+  for (int epoch = 0; epoch < 40; ++epoch) {
+    const std::vector<uint8_t> all = fill(whole, 4, epoch, 1).images, half = fill(second_half, 2, epoch, 1).images;
+    EXPECT_TRUE(std::ranges::equal(std::span(all).last(half.size()), half));
+    seen[whole.identities()[0]].emplace(all.data(), all.data() + small_input.bytes());
+  }
+  for (const auto& [identity, inputs] : seen) EXPECT_TRUE(identity < whole.distinct_inputs() && inputs.size() == 1);
+  EXPECT_GT(seen.size(), 6);
+  EXPECT_EQ(Loader(data, {.augment = {.brightness = 0.1}}, {}).distinct_inputs(), 0);
 }
 
 TEST_F(Loading, UnreadableImagesAreListedAndLeftOut) {
@@ -91,7 +122,7 @@ TEST_F(Loading, UnreadableImagesAreListedAndLeftOut) {
   EXPECT_EQ(data.dataset().sample(Subset::validation, 0).image, frame(161));
 
   const CachedDataset alone({.train = {{frame(161)}}}, small_input);
-  EXPECT_TRUE(std::ranges::equal(data.pixels(Subset::validation, 0), alone.pixels(Subset::train, 0)));
+  EXPECT_EQ(data.image(Subset::validation, 0), alone.image(Subset::train, 0));
 }
 
 TEST_F(Loading, MoreThanATenthUnreadableStops) {
@@ -110,19 +141,6 @@ TEST_F(Loading, ProgressReachesTheEndAndCanInterrupt) {
   EXPECT_THROW(
       CachedDataset(dataset, small_input, {.progress = [](size_t, size_t) { throw std::range_error("stop"); }}),
       std::range_error);
-}
-
-TEST_F(Loading, NoRoomOnTheDiskIsACleanError) {
-  const Dataset dataset = record(10);
-  rlimit normal{};
-  getrlimit(RLIMIT_FSIZE, &normal);
-  const rlimit tiny = {100, normal.rlim_max};
-  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-  setrlimit(RLIMIT_FSIZE, &tiny);
-  EXPECT_THAT([&] { CachedDataset(dataset, small_input, {.memory_mb = 0}); },
-              testing::ThrowsMessage<Error>(HasSubstr("cache/tercel: cannot cache")));
-  setrlimit(RLIMIT_FSIZE, &normal);
-  std::signal(SIGXFSZ, handler);
 }
 
 TEST_F(Loading, TheFingerprintFollowsPixelsLabelsAndSplitButNotPaths) {

@@ -81,8 +81,8 @@ TEST(Cifar, ReadsPlanarRecordsAsStills) {
   const CachedDataset data(read_dataset({folder.path()}, {class_label}), {.width = 1, .height = 1, .frames = 2});
   EXPECT_THAT(data.dataset().labels[0].classes, ElementsAre("cat", "truck"));
   EXPECT_THAT(values_of(data.dataset().train), ElementsAre(1, 0));
-  EXPECT_THAT(Image(data.image(Subset::train, 1, 1)).pixels(), ElementsAre(20, 2, 3));
-  EXPECT_EQ(data.pixels(Subset::validation, 0)[0], 30);
+  EXPECT_THAT(data.image(Subset::train, 1, 1).pixels(), ElementsAre(20, 2, 3));
+  EXPECT_EQ(data.image(Subset::validation, 0).pixels()[0], 30);
   EXPECT_THAT(data.dataset().notes, ElementsAre(testing::HasSubstr("stills")));
 
   put_file(folder / "cifar-10-batches-bin/data_batch_2.bin", record(1, 1).substr(1));

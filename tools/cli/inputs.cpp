@@ -121,7 +121,8 @@ CachedDataset load_data(const Experiment& experiment, int threads) {
     experiment.config.section("data").fail("path", "no data; name it here, or with --data");
   Dataset dataset = read_dataset(experiment.data.paths, experiment.task.labels(), experiment.data.validation);
   check_options(experiment.data, dataset);
-  return decode_images(std::move(dataset), experiment.input, {threads, experiment.data.cache_mb});
+  return decode_images(std::move(dataset), experiment.input,
+                       {.threads = threads, .megabytes = experiment.data.cache_mb, .lasting = true});
 }
 
 CachedDataset decode_images(Dataset dataset, const Preprocessing& preprocessing, CacheOptions options) {
