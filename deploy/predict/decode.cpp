@@ -1,7 +1,5 @@
 #include "deploy/predict/decode.h"
 
-#include <utility>
-
 #include "data/image/mask.h"
 
 namespace tercel {
@@ -20,55 +18,56 @@ struct Between {
   }
 };
 
-// Rows of the logits at the new width, with a plane for each class, so that the search for the likeliest vectorises.
-class WidenedRows {
- public:
-  WidenedRows(const OutputMap& logits, int width) : logits_(logits) {
-    for (int x = 0; x < width; ++x) columns_.emplace_back(x, logits.columns, width);
-    for (std::vector<float>& planes : planes_) planes.resize(columns_.size() * logits.channels);
+// The first of equals.
+template <class Logit>
+uint8_t likeliest(int classes, const Logit& logit) {
+  int best = 0;
+  float most = -INFINITY;
+  for (int k = 0; k < classes; ++k) {
+    const float value = logit(k);
+    best = value > most ? k : best;
+    most = std::max(most, value);
   }
+  return static_cast<uint8_t>(best);
+}
 
-  // Two neighbouring rows are kept.
-  const float* row(int y) {
-    std::vector<float>& planes = planes_[y % 2];
-    if (std::exchange(rows_[y % 2], y) == y) return planes.data();
-    for (size_t x = 0; x < columns_.size(); ++x) {
-      const auto [low, high, share] = columns_[x];
-      const std::span left = logits_.at(y, low), right = logits_.at(y, high);
-      for (size_t k = 0; k < left.size(); ++k) planes[k * columns_.size() + x] = left[k] + (right[k] - left[k]) * share;
-    }
-    return planes.data();
-  }
-
- private:
-  const OutputMap& logits_;
-  std::vector<Between> columns_;
-  std::array<std::vector<float>, 2> planes_;
-  std::array<int, 2> rows_{-1, -1};
-};
+uint8_t likeliest_between(const OutputMap& logits, const Between& row, const Between& column) {
+  const auto along = [&](int y, int k) {
+    const float left = logits.at(y, column.low)[k];
+    return left + (logits.at(y, column.high)[k] - left) * column.share;
+  };
+  return likeliest(logits.channels, [&](int k) {
+    const float upper = along(row.low, k);
+    return upper + (along(row.high, k) - upper) * row.share;
+  });
+}
 
 float sigmoid_of(float value) { return 1 / (1 + std::exp(-value)); }
 
 }  // namespace
 
 Image likeliest_classes(const OutputMap& logits, int width, int height) {
+  Image own(logits.columns, logits.rows, 1);
+  uint8_t* next = own.at(0, 0);
+  for (const float* pixel = logits.values.data(); pixel != logits.values.data() + logits.size();
+       pixel += logits.channels)
+    *next++ = likeliest(logits.channels, [&](int k) { return pixel[k]; });
+  if (width == logits.columns && height == logits.rows) return own;
+
+  std::vector<Between> columns;
+  columns.reserve(width);
+  for (int x = 0; x < width; ++x) columns.emplace_back(x, logits.columns, width);
   Image mask(width, height, 1);
-  WidenedRows rows(logits, width);
-  std::vector<float> best(width);
-  std::vector<int32_t> classes(width);
+  next = mask.at(0, 0);
   for (int y = 0; y < height; ++y) {
-    const Between source(y, logits.rows, height);
-    const float *upper = rows.row(source.low), *lower = rows.row(source.high);
-    std::ranges::fill(best, -INFINITY);
-    std::ranges::fill(classes, 0);
-    for (int k = 0; k < logits.channels; ++k, upper += width, lower += width) {
-      for (int x = 0; x < width; ++x) {
-        const float value = upper[x] + (lower[x] - upper[x]) * source.share;
-        classes[x] = std::max(classes[x], value > best[x] ? k : 0);
-        best[x] = std::max(best[x], value);
-      }
+    const Between row(y, logits.rows, height);
+    const uint8_t *upper = own.at(0, row.low), *lower = own.at(0, row.high);
+    for (const Between& column : columns) {
+      // A class that wins at four corners wins between them, so only the borders are interpolated.
+      const uint8_t k = upper[column.low];
+      const bool agreed = k == upper[column.high] && k == lower[column.low] && k == lower[column.high];
+      *next++ = agreed ? k : likeliest_between(logits, row, column);
     }
-    std::ranges::copy(classes, mask.at(0, y));
   }
   return mask;
 }
