@@ -15,7 +15,9 @@ Tensor binary_cross_entropy(Tensor logits, Tensor labels) {
   return gate(softplus(logits) - targets * logits, present(labels));
 }
 
-Tensor mean_over_labelled(Tensor losses, Tensor labels) { return sum(losses / maximum(sum(present(labels), {0}), 1)); }
+Tensor mean_over_labelled(Tensor losses, Tensor labels, const BatchTotal& total) {
+  return sum(losses / maximum(total(sum(present(labels), {0})), 1));
+}
 
 Tensor mean_of_hardest(Tensor losses, Tensor k) {
   const Tensor per_sample = losses.dim(1) == 1 ? losses : sum(losses, {1});

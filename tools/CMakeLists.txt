@@ -7,6 +7,9 @@ add_executable(tercel
   cli/results.cpp cli/training.cpp)
 target_link_libraries(tercel PRIVATE tercel_train tercel_rehearsal CLI11::CLI11)
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS TERCEL_VERSION="${PROJECT_VERSION}")
+if(TARGET tercel_mpi)
+  add_dependencies(tercel tercel_mpi)
+endif()
 
 # The program finds the shipped configs by its own path.
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/configs SYMBOLIC)

@@ -1,6 +1,9 @@
 tercel_part(train
   SOURCES
-    evaluation.cpp experiment.cpp export.cpp held_out.cpp history.cpp library_weights.cpp mask_loss.cpp
-    mask_score.cpp metrics.cpp optimiser.cpp pose_loss.cpp pose_score.cpp pretrained.cpp run_folder.cpp run_report.cpp
-    sample_gallery.cpp schedule.cpp stages.cpp task.cpp trainer.cpp training_step.cpp
+    evaluation.cpp experiment.cpp export.cpp frozen_features.cpp held_out.cpp history.cpp joint_update.cpp
+    library_weights.cpp mask_loss.cpp mask_score.cpp metrics.cpp optimiser.cpp pose_loss.cpp pose_score.cpp
+    pretrained.cpp run_folder.cpp run_report.cpp sample_gallery.cpp schedule.cpp stages.cpp task.cpp team.cpp
+    trainer.cpp training_step.cpp
   USES tercel_models tercel_data tercel_deploy)
+
+add_subdirectory(mpi)

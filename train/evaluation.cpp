@@ -11,21 +11,24 @@
 namespace tercel {
 namespace {
 
-Outcomes collect(const Predictions& predictions, size_t index, const Dataset& dataset, Subset subset) {
+// `predictions` are of the samples from `start` on.
+Outcomes collect(const Predictions& predictions, size_t start, size_t index, const Dataset& dataset, Subset subset,
+                 const Team& team) {
   const Head& head = predictions.heads()[index];
   const auto first = std::ranges::find(dataset.labels, head.labels[0], &LabelSpec::name) - dataset.labels.begin();
   Outcomes outcomes;
   for (size_t i = 0; i < predictions.size(); ++i) {
-    const auto truths = std::span(dataset.sample(subset, i).labels).subspan(first, head.labels.size());
-    if (std::ranges::all_of(truths, [](float truth) { return std::isnan(truth); })) continue;
-    outcomes.samples.push_back(i);
-    std::ranges::copy(truths, std::back_inserter(outcomes.truths));
     const OutputMap output = predictions.of(index, i);
-    std::ranges::copy(output.values, std::back_inserter(outcomes.outputs));
     outcomes.rows = output.rows;
     outcomes.columns = output.columns;
+    const auto truths = std::span(dataset.sample(subset, start + i).labels).subspan(first, head.labels.size());
+    if (std::ranges::all_of(truths, [](float truth) { return std::isnan(truth); })) continue;
+    outcomes.samples.push_back(start + i);
+    std::ranges::copy(truths, std::back_inserter(outcomes.truths));
+    std::ranges::copy(output.values, std::back_inserter(outcomes.outputs));
   }
-  return outcomes;
+  return {team.gather(outcomes.samples), team.gather(outcomes.outputs), team.gather(outcomes.truths), outcomes.rows,
+          outcomes.columns};
 }
 
 // Masks at their own size would not fit in memory, so each is read again.
@@ -72,20 +75,26 @@ Predictor evaluation_predictor(const Model& model, const Hardware& hardware, int
                            .whole_windows = true});
 }
 
-Evaluation evaluate_model(Predictor& predictor, const CachedDataset& data, Subset subset, int threads) {
+Evaluation evaluate_model(Predictor& predictor, const CachedDataset& data, Subset subset, int threads,
+                          const Team& team) {
+  const auto start_of = [&](size_t rank) {
+    return (data.dataset().size(subset) * rank + team.size() - 1) / team.size();
+  };
+  const size_t start = start_of(team.rank()), count = start_of(team.rank() + 1) - start;
   const std::vector<Head>& heads = predictor.heads();
   const size_t of_masks = std::ranges::find(heads, Head::Type::segmentation, &Head::type) - heads.begin();
   MaskScorer masks(of_masks < heads.size() ? heads[of_masks].classes.size() : 0);
-  const auto fill = [&](size_t sample, std::span<uint8_t> pixels) { data.fill_input(subset, sample, pixels); };
+  const auto fill = [&](size_t sample, std::span<uint8_t> pixels) { data.fill_input(subset, start + sample, pixels); };
   const auto see = [&](size_t sample, std::span<const OutputMap> outputs) {
-    if (of_masks < heads.size()) score_mask(masks, data, subset, sample, outputs[of_masks]);
+    if (of_masks < heads.size()) score_mask(masks, data, subset, start + sample, outputs[of_masks]);
   };
-  Evaluation evaluation{subset, Predictions(predictor, data.dataset().size(subset), threads, {fill, see})};
+  Evaluation evaluation{subset, Predictions(predictor, count, threads, {fill, see})};
+  masks.gather(team);
   for (size_t i = 0; i < heads.size(); ++i) {
     const Head& head = heads[i];
-    Outcomes outcomes =
-        i == of_masks ? Outcomes{masks.samples()} : collect(evaluation.predictions, i, data.dataset(), subset);
-    if (outcomes.samples.empty()) continue;
+    Outcomes outcomes = i == of_masks ? Outcomes{masks.samples()}
+                                      : collect(evaluation.predictions, start, i, data.dataset(), subset, team);
+    if (outcomes.samples.empty() || !team.leads()) continue;
     Score result =
         i == of_masks ? masks.score() : (head.type == Head::Type::pose ? score_poses : score)(head, outcomes);
     evaluation.heads.push_back({head, std::move(outcomes), std::move(result)});

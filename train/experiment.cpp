@@ -46,6 +46,7 @@ TrainOptions TrainOptions::read(const Config& train) {
   if (train.has("epochs") || train.sections("stages").empty())
     options.epochs = train.get("epochs", options.epochs, {1, 1e6});
   options.batch = train.get("batch", options.batch, {1, 65536});
+  options.accumulate = train.get("accumulate", options.accumulate, {1, 65536});
   options.seed = train.get("seed", options.seed, {.low = 0});
   options.optimiser = Optimiser::read(train);
   options.patience = train.get("patience", options.patience, {.low = 0});

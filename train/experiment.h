@@ -12,6 +12,7 @@ namespace tercel {
 struct TrainOptions {
   int epochs = 10;  // of all stages together
   int batch = 32;
+  int accumulate = 1;  // each process takes its share of a batch in so many parts
   int seed = 0;
   Optimiser optimiser;
   int patience = 0;       // stop after this many epochs with no better validation loss; 0 never stops early

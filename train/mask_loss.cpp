@@ -15,7 +15,8 @@ std::vector<double> balancing_weights(const std::vector<int64_t>& class_pixels, 
   return weights;
 }
 
-Tensor mask_loss(Graph graph, const Head& head, const std::string& input, const std::vector<double>& class_weights) {
+Tensor mask_loss(Graph graph, const Head& head, const std::string& input, const std::vector<double>& class_weights,
+                 const BatchTotal& total) {
   constexpr double auxiliary_weight = 0.5;
   const Tensor logits = graph.find_output(head.name);
   const Tensor masks = graph.input(input, {any_batch, logits.dim(1), logits.dim(2), 1});
@@ -30,7 +31,7 @@ Tensor mask_loss(Graph graph, const Head& head, const std::string& input, const 
     const Tensor resized = extra.shape() == logits.shape() ? extra : resize_like(extra, masks);
     losses = losses + softmax_cross_entropy(resized, masks) * auxiliary_weight;
   }
-  return sum(losses * weights) / maximum(sum(weights), 1e-6);
+  return sum(losses * weights) / maximum(total(sum(weights)), 1e-6);
 }
 
 }  // namespace tercel

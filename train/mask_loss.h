@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/io/model.h"
+#include "layers/losses.h"
 
 namespace tercel {
 
@@ -9,6 +10,7 @@ std::vector<double> balancing_weights(const std::vector<int64_t>& class_pixels, 
 
 // Cross-entropy as a mean over a batch's labelled pixels, weighed as in PyTorch, plus half of that for an auxiliary
 // output. It adds the masks to the graph as `input`. With no weights, all classes count alike.
-Tensor mask_loss(Graph graph, const Head& head, const std::string& input, const std::vector<double>& class_weights);
+Tensor mask_loss(Graph graph, const Head& head, const std::string& input, const std::vector<double>& class_weights,
+                 const BatchTotal& total);
 
 }  // namespace tercel

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "data/image/mask.h"
 
@@ -22,12 +23,22 @@ double mean_iou_of_guess(const std::vector<double>& class_pixels, size_t guess) 
   return ratio(class_pixels[guess], total(class_pixels) * static_cast<double>(present));
 }
 
-float cross_entropy(std::span<const float> logits, size_t truth) {
-  const float most = std::ranges::max(logits);
-  float sum = 0;
-  for (const float logit : logits) sum += std::exp(logit - most);
-  return most + std::log(sum) - logits[truth];
-}
+// A sum of cross-entropies, which takes one logarithm for many pixels.
+class CrossEntropy {
+ public:
+  void add(std::span<const float> logits, size_t truth) {
+    float most = logits[0], divisor = 0;
+    for (const float logit : logits) most = std::max(most, logit);
+    for (const float logit : logits) divisor += std::exp(logit - most);
+    sum_ += most - logits[truth];
+    divisors_ *= divisor;
+    if (divisors_ > 1e300) sum_ += std::log(std::exchange(divisors_, 1));
+  }
+  double sum() const { return sum_ + std::log(divisors_); }
+
+ private:
+  double sum_ = 0, divisors_ = 1;
+};
 
 }  // namespace
 
@@ -53,16 +64,36 @@ void MaskScorer::add(size_t sample, const Image& truth, const Image& predicted, 
   Tally tally{.miou = mean_iou(confusion, classes_), .class_pixels = std::vector<double>(classes_)};
   for (size_t i = 0; i < confusion.size(); ++i) tally.class_pixels[i / classes_] += static_cast<double>(confusion[i]);
   if (total(tally.class_pixels) == 0) return;
+  CrossEntropy loss;
   for (int y = 0; y < logits.rows; ++y) {
     for (int x = 0; x < logits.columns; ++x) {
       if (input_truth.row(y)[x] == unlabelled) continue;
-      tally.loss_sum += cross_entropy(logits.at(y, x), input_truth.row(y)[x]);
+      loss.add(logits.at(y, x), input_truth.row(y)[x]);
       ++tally.loss_pixels;
     }
   }
+  tally.loss_sum = loss.sum();
   const std::scoped_lock lock(mutex_);
   std::ranges::transform(confusion_, confusion, confusion_.begin(), std::plus());
   tallies_[sample] = std::move(tally);
+}
+
+void MaskScorer::gather(const Team& team) {
+  if (team.size() == 1) return;
+  const std::vector<int64_t> confusions = team.gather(confusion_);
+  std::ranges::fill(confusion_, 0);
+  for (size_t i = 0; i < confusions.size(); ++i) confusion_[i % confusion_.size()] += confusions[i];
+
+  std::vector<double> rows;
+  for (const auto& [sample, tally] : tallies_) {
+    rows.insert(rows.end(), {static_cast<double>(sample), tally.miou, tally.loss_sum, tally.loss_pixels});
+    rows.insert(rows.end(), tally.class_pixels.begin(), tally.class_pixels.end());
+  }
+  rows = team.gather(rows);
+  for (const double* row = rows.data(); row != rows.data() + rows.size(); row += 4 + classes_) {
+    tallies_[static_cast<size_t>(row[0])] = {
+        .miou = row[1], .loss_sum = row[2], .loss_pixels = row[3], .class_pixels = {row + 4, row + 4 + classes_}};
+  }
 }
 
 std::vector<size_t> MaskScorer::samples() const {

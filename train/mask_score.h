@@ -6,6 +6,7 @@
 #include "data/image/image.h"
 #include "deploy/predict/output_map.h"
 #include "train/metrics.h"
+#include "train/team.h"
 
 namespace tercel {
 
@@ -19,6 +20,8 @@ class MaskScorer {
   // From any thread, in any order. `truth` and `predicted` have one size, and `input_truth` that of the logits.
   void add(size_t sample, const Image& truth, const Image& predicted, const ImageView& input_truth,
            const OutputMap& logits);
+  // Takes in what the other ranks have added.
+  void gather(const Team& team);
 
   // Those with a labelled pixel, in order.
   std::vector<size_t> samples() const;

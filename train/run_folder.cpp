@@ -24,8 +24,9 @@ std::string free_epochs_key(const Config& train) {
 // The data is compared by its fingerprint instead of its path.
 bool may_change_on_resume(const std::string& key, const Config& config) {
   return key == free_epochs_key(config.section("train")) ||
-         std::ranges::any_of(std::array{"/train/patience", "/train/keep", "/data/path", "/data/cache_mb"},
-                             [&](const char* free) { return key.starts_with(free); });
+         std::ranges::any_of(
+             std::array{"/train/patience", "/train/keep", "/train/accumulate", "/data/path", "/data/cache_mb"},
+             [&](const char* free) { return key.starts_with(free); });
 }
 
 void check_same_config(const fs::path& file, const Config& config) {

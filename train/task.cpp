@@ -186,7 +186,7 @@ void Task::add_outputs(const std::vector<Tensor>& values) const {
   }
 }
 
-Tensor Task::add_loss(Graph graph, int batch, Schedules& schedules) const {
+Tensor Task::add_loss(Graph graph, int batch, Schedules& schedules, const BatchParts& parts) const {
   const Tensor all_labels = graph.input(labels_input, {any_batch, std::ssize(labels())});
   Tensor total;
   int64_t column = 0;
@@ -197,15 +197,17 @@ Tensor Task::add_loss(Graph graph, int batch, Schedules& schedules) const {
     if (!head.trained) continue;
     Tensor loss;
     if (head.type == Head::Type::segmentation) {
-      loss = mask_loss(graph, head, masks_input, options.class_weights);
+      loss = mask_loss(graph, head, masks_input, options.class_weights, parts.total);
     } else {
       const Tensor labels = slice(all_labels, 1, first, column);
       const Tensor each = label_losses(head, graph.find_output(head.name), labels);
-      const auto kept = [=](const Progress& at) {
-        return std::round(batch - std::max(batch - options.hardest, 0) * ramp(at.epoch() - 1, options.mining_epoch));
+      const auto kept = [=, count = parts.count](const Progress& at) {
+        const double dropped = std::max(batch - options.hardest, 0) * ramp(at.epoch() - 1, options.mining_epoch);
+        return std::ceil(std::round(batch - dropped) / count);
       };
       loss = options.hardest ? mean_of_hardest(each, schedules.add(graph, "hardest." + head.name, kept))
-                             : mean_over_labelled(each, slice(labels, 1, 0, each.dim(1)));
+                             : mean_over_labelled(each, slice(labels, 1, 0, each.dim(1)), parts.total);
+      if (options.hardest && parts.count > 1) loss = loss / parts.count;
     }
     if (options.weight != 1) loss = loss * options.weight;
     if (options.ramp_epoch > 0) {

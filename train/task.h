@@ -2,6 +2,7 @@
 
 #include "core/io/model.h"
 #include "data/dataset/dataset.h"
+#include "layers/losses.h"
 #include "train/schedule.h"
 
 namespace tercel {
@@ -20,6 +21,12 @@ struct HeadLoss {
   // Segmentation: a class weighs its share of the training pixels to the power of minus this.
   double balance = 0;
   std::vector<double> class_weights;  // what follows from that, once the data is known; empty for equal weights
+};
+
+// Where a graph sees one of several equal parts of a batch, the parts' losses add up to the batch's.
+struct BatchParts {
+  int count = 1;
+  BatchTotal total = std::identity();
 };
 
 // The config's `task` section: what a network's heads predict, and how each is scored in training.
@@ -44,7 +51,7 @@ struct Task {
   void add_outputs(const std::vector<Tensor>& values) const;
   // Appends the loss to a model's graph, with the input "labels": [batch, labels()], NaN where missing. A head
   // of segmentation adds the input "masks": [batch, height, width, 1], with a class or `unlabelled` for each pixel.
-  Tensor add_loss(Graph graph, int batch, Schedules& schedules) const;
+  Tensor add_loss(Graph graph, int batch, Schedules& schedules, const BatchParts& parts = {}) const;
 };
 
 inline constexpr const char* labels_input = "labels";

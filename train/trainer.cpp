@@ -29,7 +29,7 @@ Model starting_model(const Experiment& experiment, const CachedDataset& data) {
 
 class Trainer {
  public:
-  Trainer(const Experiment& experiment, const CachedDataset& data, const RunFolder& folder, const Hardware& hardware,
+  Trainer(const Experiment& experiment, const CachedDataset& data, const RunFolder* folder, const Hardware& hardware,
           TrainingObserver& observer)
       : experiment_(experiment),
         options_(experiment.train),
@@ -38,7 +38,9 @@ class Trainer {
         hardware_(hardware),
         observer_(observer),
         model_(starting_model(experiment, data)),
-        loader_(data, experiment.data, {options_.batch, static_cast<uint64_t>(options_.seed), hardware.threads}),
+        loader_(data, experiment.data,
+                {options_.batch, static_cast<uint64_t>(options_.seed), hardware.threads, hardware.team.rank(),
+                 hardware.team.size()}),
         predictor_(evaluation_predictor(model_, hardware)) {}
 
   TrainingResult run() {
@@ -48,7 +50,7 @@ class Trainer {
       if (!train_epoch()) return {history_};
       finish_epoch();
     }
-    return publish();
+    return folder_ ? publish() : TrainingResult{history_};
   }
 
  private:
@@ -58,23 +60,48 @@ class Trainer {
   bool validates() const { return !data_.dataset().validation.empty(); }
 
   void start() {
+    if (folder_) load_start();
+    follow_lead();
+    if (history_.data_fingerprint != data_.fingerprint())
+      throw InputError("its data differs from that of rank 0; every machine needs the same copy");
+    if (!finished()) enter_stage();
+    if (folder_) folder_->begin(experiment_.config);
+  }
+
+  // Running statistics are each rank's own within an epoch, and unlike processors round the weights differently.
+  void follow_lead() {
+    const Team& team = hardware_.team;
+    if (team.size() == 1) return;
+    Store& store = *model_.graph.store();
+    const std::string variables = team.from_lead(folder_ ? encode_safetensors({.tensors = store.arrays()}) : "");
+    if (!folder_) {
+      for (const auto& [name, array] : decode_safetensors(variables).tensors) store.set(name, array);
+    }
+    follow_lead_history();
+  }
+
+  void follow_lead_history() {
+    if (hardware_.team.size() == 1) return;
+    const std::string history = hardware_.team.from_lead(history_.to_json());
+    if (!folder_) history_ = History::from_json(history);
+  }
+
+  void load_start() {
     history_.data_fingerprint = data_.fingerprint();
-    if (fs::exists(folder_.last_checkpoint())) {
+    if (fs::exists(folder_->last_checkpoint())) {
       resume();
     } else if (!options_.init.empty()) {
       for (const std::string& note : load_initial_weights(options_, model_)) observer_.on_note(note);
     } else {
       experiment_.expect_pretrained_weights();
     }
-    if (!finished()) enter_stage();
-    folder_.begin(experiment_.config);
   }
 
   void resume() {
-    history_ = folder_.load_last(model_);
+    history_ = folder_->load_last(model_);
     if (history_.data_fingerprint != data_.fingerprint()) {
       throw InputError("{}: cannot resume: the data has changed since; to start anew from these weights, use --init",
-                       folder_.last_checkpoint().string());
+                       folder_->last_checkpoint().string());
     }
     if (history_.step > progress().total_steps())
       throw InputError("train.epochs: the run is past epoch {} already", options_.epochs);
@@ -82,7 +109,7 @@ class Trainer {
     const bool at_epoch_end =
         history_.step > 0 && history_.step == std::ssize(history_.epochs) * loader_.steps_per_epoch();
     if (at_epoch_end) write_epoch_files();
-    if (!finished()) folder_.set_result_aside();
+    if (!finished()) folder_->set_result_aside();
   }
 
   // Makes the training step of the stage that the next epoch belongs to, unless it is made already.
@@ -97,20 +124,21 @@ class Trainer {
     Store& store = *model_.graph.store();
     store.synchronise();
     step_.reset();
-    step_ = std::make_unique<TrainingStep>(model_, experiment_.task, options, hardware_);
+    step_ = std::make_unique<TrainingStep>(model_, experiment_.task, options, hardware_, loader_.distinct_inputs());
     if (progress().in_stage().step == 0) Optimiser::forget(store);
     if (options_.stages.size() > 1) {
       observer_.on_note(fmt::format("stage {} of {}: epochs {} to {}, with {} frozen", entered, options_.stages.size(),
                                     stage_.start + 1, stage_.end,
                                     stage.frozen.empty() ? "nothing" : join(stage.frozen)));
     }
+    if (step_->remembers_features()) observer_.on_note("the frozen layers run on each sample only once");
   }
 
   // These follow from the last checkpoint, so they come after it, and resuming writes them again.
   void write_epoch_files() const {
     if (history_.best_epoch() + 1 == history_.epochs.size())
-      write_file(folder_.best_checkpoint(), encode_model(model_));
-    write_file(folder_.metrics_file(), history_.to_csv());
+      write_file(folder_->best_checkpoint(), encode_model(model_));
+    write_file(folder_->metrics_file(), history_.to_csv());
   }
 
   bool finished() const {
@@ -127,12 +155,17 @@ class Trainer {
   bool train_epoch() {
     const auto started = Clock::now();
     const int64_t epoch = std::ssize(history_.epochs);
+    if (++epochs_begun_ == 2) {
+      samples_ = 0;
+      training_time_ = {};
+    }
     bool stopped = false;
-    while (progress().epoch() == epoch && !(stopped = observer_.should_stop())) {
+    while (progress().epoch() == epoch && !(stopped = hardware_.team.any(observer_.should_stop()))) {
       if (Clock::now() - last_save_ > save_interval) save();
       loader_.fill(epoch, history_.step % loader_.steps_per_epoch(), step_->images(), step_->labels(), step_->masks());
-      step_->send(progress());
+      step_->send(progress(), loader_.identities());
       collect_loss();
+      if (!first_step_) first_step_ = Clock::now();
       step_->run();
       loss_pending_ = true;
       ++history_.step;
@@ -154,12 +187,15 @@ class Trainer {
   }
 
   [[noreturn]] void diverged(const std::string& what) const {
-    const fs::path last = folder_.last_checkpoint();
+    std::string saved = "Rank 0 has the checkpoints";
+    if (folder_) {
+      const fs::path last = folder_->last_checkpoint();
+      saved = fs::exists(last) ? "The last good checkpoint is " + last.string() : "Nothing had been saved yet";
+    }
     throw Error(
         "epoch {}, step {}: {} turned NaN or infinite; lower train.learning_rate, set train.clip_norm, or scale the "
         "labels down. {}",
-        history_.epochs.size() + 1, history_.step, what,
-        fs::exists(last) ? "The last good checkpoint is " + last.string() : "Nothing had been saved yet");
+        history_.epochs.size() + 1, history_.step, what, saved);
   }
 
   // The last step's update comes after its loss, so a finite loss does not vouch for it.
@@ -172,19 +208,21 @@ class Trainer {
   void save() {
     collect_loss();
     check_variables();
-    folder_.save_last(model_, history_);
+    if (folder_) folder_->save_last(model_, history_);
     last_save_ = Clock::now();
   }
 
   void finish_epoch() {
     check_variables();
+    follow_lead();
     Progress last_step = progress();
     --last_step.step;
     EpochRecord record{stage_.rate(last_step),
                        std::exchange(history_.loss_sum, 0) / static_cast<double>(loader_.steps_per_epoch()),
                        std::nan(""), std::nan("")};
     if (validates()) {
-      const Evaluation evaluation = evaluate_model(predictor_, data_, Subset::validation, hardware_.threads);
+      const Evaluation evaluation =
+          evaluate_model(predictor_, data_, Subset::validation, hardware_.threads, hardware_.team);
       record.validation_loss = evaluation.loss(experiment_.task);
       record.validation_cost = evaluation.cost(experiment_.task);
       if (!std::isfinite(record.validation_loss)) diverged("the validation loss");
@@ -195,6 +233,8 @@ class Trainer {
     }
     record.can_be_best = std::ssize(history_.epochs) >= experiment_.task.first_full_epoch();
     history_.epochs.push_back(record);
+    follow_lead_history();
+    if (!folder_) return;
     save();
     write_epoch_files();
     observer_.on_epoch(progress(), record);
@@ -205,14 +245,15 @@ class Trainer {
       observer_.on_note(fmt::format("stopping early: no better validation score in {} epochs", options_.patience));
     }
     TrainingResult result{.history = history_,
-                          .kept_epoch = options_.keep_best ? history_.best_epoch() : history_.epochs.size() - 1};
+                          .kept_epoch = options_.keep_best ? history_.best_epoch() : history_.epochs.size() - 1,
+                          .first_step = first_step_};
     if (samples_ > 0)
       result.samples_per_second = static_cast<double>(samples_) / std::chrono::duration<double>(training_time_).count();
-    copy_weights(load_model(options_.keep_best ? folder_.best_checkpoint() : folder_.last_checkpoint()), model_);
-    write_file(folder_.model_file(), encode_model(without_auxiliary_outputs(model_)));
+    copy_weights(load_model(options_.keep_best ? folder_->best_checkpoint() : folder_->last_checkpoint()), model_);
+    write_file(folder_->model_file(), encode_model(without_auxiliary_outputs(model_)));
     const Evaluation& evaluation = result.evaluation.emplace(
         evaluate_model(predictor_, data_, validates() ? Subset::validation : Subset::train, hardware_.threads));
-    write_file(folder_.report_file(),
+    write_file(folder_->report_file(),
                run_report(experiment_, model_, data_, history_, result.kept_epoch, evaluation, predictor_));
     return result;
   }
@@ -220,7 +261,7 @@ class Trainer {
   const Experiment& experiment_;
   const TrainOptions& options_;
   const CachedDataset& data_;
-  const RunFolder& folder_;
+  const RunFolder* folder_;  // only the lead has one
   Hardware hardware_;
   TrainingObserver& observer_;
   Model model_;
@@ -233,7 +274,8 @@ class Trainer {
   Predictor predictor_;
   History history_;
   bool loss_pending_ = false;
-  int64_t samples_ = 0;
+  std::optional<Clock::time_point> first_step_;
+  int64_t epochs_begun_ = 0, samples_ = 0;
   Clock::duration training_time_{};
   Clock::time_point last_save_ = Clock::now();
 };
@@ -243,7 +285,12 @@ class Trainer {
 TrainingResult train(Experiment experiment, const CachedDataset& data, const RunFolder& folder,
                      const Hardware& hardware, TrainingObserver& observer) {
   for (const std::string& note : experiment.task.adopt(data.dataset(), experiment.train.epochs)) observer.on_note(note);
-  return Trainer(experiment, data, folder, hardware, observer).run();
+  return Trainer(experiment, data, &folder, hardware, observer).run();
+}
+
+void assist(Experiment experiment, const CachedDataset& data, const Hardware& hardware, TrainingObserver& observer) {
+  experiment.task.adopt(data.dataset(), experiment.train.epochs);
+  Trainer(experiment, data, nullptr, hardware, observer).run();
 }
 
 }  // namespace tercel

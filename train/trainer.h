@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 
 #include "train/evaluation.h"
@@ -21,14 +22,19 @@ class TrainingObserver {
 
 struct TrainingResult {
   History history;
-  double samples_per_second = 0;  // of this process's steps, loading included and validation not
+  // Of this process's steps, loading included and validation not. Its first epoch counts only if it is the only one.
+  double samples_per_second = 0;
   // Of the run's model, on the validation samples if there are any. Empty if the observer stopped the run.
   std::optional<Evaluation> evaluation;
-  size_t kept_epoch = 0;  // counted from 0
+  size_t kept_epoch = 0;                                            // counted from 0
+  std::optional<std::chrono::steady_clock::time_point> first_step;  // when this process began one
 };
 
 // Trains from the folder's last checkpoint, or from the start if it has none, and writes the model and the report.
 TrainingResult train(Experiment experiment, const CachedDataset& data, const RunFolder& folder,
                      const Hardware& hardware, TrainingObserver& observer);
+
+// What the other ranks of `hardware.team` do while its lead calls `train`. They write nothing.
+void assist(Experiment experiment, const CachedDataset& data, const Hardware& hardware, TrainingObserver& observer);
 
 }  // namespace tercel

@@ -24,6 +24,7 @@ class Cli : public CommandLine {
 TEST_F(Cli, TheExportedFileAlonePredictsWhatEvaluationDid) {
   const Json trained = json(training("run"));
   EXPECT_GT(trained["samples_per_s"], 0);
+  EXPECT_GT(trained["first_step_s"], 0);
   const Json evaluated = json({"eval", "run", "--data", "data", "--out", "eval.json", "--device", "cpu"});
   EXPECT_EQ(evaluated["split"], "val");
   EXPECT_EQ(evaluated["metrics"], trained["metrics"]);

@@ -19,9 +19,10 @@ struct Outcome {
 // The built program, started in `folder` as a user would start it. It reads that folder's .stdin, if there is one.
 class Process {
  public:
-  Process(const fs::path& folder, std::vector<std::string> words, rlim_t file_limit = RLIM_INFINITY)
+  Process(const fs::path& folder, std::vector<std::string> words, rlim_t file_limit = RLIM_INFINITY,
+          const std::vector<std::string>& command = {TERCEL_PROGRAM})
       : out_(folder / ".stdout"), errors_(folder / ".stderr") {
-    words.insert(words.begin(), TERCEL_PROGRAM);
+    words.insert(words.begin(), command.begin(), command.end());
     std::vector<char*> argv(words.size() + 1);
     for (size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
     write_file(errors_, "");
@@ -31,7 +32,7 @@ class Process {
     dup2(creat(errors_.c_str(), 0600), STDERR_FILENO);
     if (const int keys = open((folder / ".stdin").c_str(), O_RDONLY); keys >= 0) dup2(keys, STDIN_FILENO);
     const rlimit limit{file_limit, file_limit};
-    if (setrlimit(RLIMIT_FSIZE, &limit) == 0 && chdir(folder.c_str()) == 0) execv(argv[0], argv.data());
+    if (setrlimit(RLIMIT_FSIZE, &limit) == 0 && chdir(folder.c_str()) == 0) execvp(argv[0], argv.data());
     _exit(127);
   }
 

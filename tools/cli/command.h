@@ -18,6 +18,7 @@ namespace tercel::cli {
 struct Common {
   int threads = 0;
   bool json = false;
+  bool threads_given = false;
   std::string device_name = "cpu";  // not "auto" until tools/gpu-check.sh has passed on a GPU
 
   Device device() const { return choose_device(device_name); }

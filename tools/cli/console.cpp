@@ -12,8 +12,11 @@ namespace tercel::cli {
 namespace {
 
 bool bar_is_showing = false;
+bool only_errors = false;
 
-void write_to_stderr(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+void write_to_stderr(std::string_view text) {
+  if (!only_errors) std::fwrite(text.data(), 1, text.size(), stderr);
+}
 
 void clear_bar() {
   if (std::exchange(bar_is_showing, false)) write_to_stderr("\r\033[K");
@@ -59,7 +62,10 @@ void note(std::string_view text) {
   write_to_stderr(printable(text) + "\n");
 }
 
+void print_only_errors() { only_errors = true; }
+
 void print_error(std::string_view message, bool json) {
+  if (std::exchange(only_errors, false)) json = false;
   note(fmt::format("tercel: {}", message));
   if (json) write_to_stdout(json_text({{"error", message}}) + "\n");
 }

@@ -15,6 +15,8 @@ void print_json(const Json& json);
 // With the columns lined up.
 void print_table(const std::vector<std::vector<std::string>>& rows);
 void note(std::string_view text);
+// For a process whose terminal and standard output belong to another.
+void print_only_errors();
 void print_error(std::string_view message, bool json);
 
 // A bar with a time estimate on a terminal, and elsewhere a plain line now and then.

@@ -93,7 +93,8 @@ int run(int argc, char** argv, Common& common) {
     note(app.help());
     return bad_input;
   }
-  if (common.threads == 0) common.threads = available_threads();
+  common.threads_given = common.threads > 0;
+  if (!common.threads_given) common.threads = available_threads();
   actions.at(app.get_subcommands().front())(common);
   return 0;
 }

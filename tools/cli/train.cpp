@@ -26,6 +26,9 @@ fs::path run_path(const Options& options) {
 }
 
 void train_model(const Options& options, const Common& common) {
+  const auto started = std::chrono::steady_clock::now();
+  const Team team = Team::join();
+  if (!team.leads()) return at_place(fmt::format("rank {}", team.rank()), [&] { assist_quietly(common, team); });
   Config config = options.config.load();
   if (options.from_scratch) config.section("train").put("from_scratch", true);
   const Experiment experiment = Experiment::read(config);
@@ -33,18 +36,21 @@ void train_model(const Options& options, const Common& common) {
   const RunFolder folder(run_path(options), experiment.config, options.resume);
   if (options.resume && !fs::exists(folder.last_checkpoint()))
     note(folder.path().string() + " has no checkpoint to resume; starting anew");
-  const auto [result, evaluation, skipped] = train_with_progress(experiment, folder, common);
+  const auto [result, evaluation, skipped] = train_with_progress(experiment, folder, common, team);
   const bool validated = evaluation.subset == Subset::validation;
   if (common.json) {
     Json json = scores_json(evaluation);
-    json.update({{"split", validated ? "val" : "train"},
-                 {"samples_per_s", result.samples_per_second},
-                 {"epochs", result.history.epochs.size()},
-                 {"kept_epoch", result.kept_epoch + 1},
-                 {"skipped", skipped_json(skipped)},
-                 {"run", folder.path().string()},
-                 {"model", folder.model_file().string()},
-                 {"report", folder.report_file().string()}});
+    json.update(
+        {{"split", validated ? "val" : "train"},
+         {"samples_per_s", result.samples_per_second},
+         {"samples_per_epoch", result.history.step * experiment.train.batch / std::ssize(result.history.epochs)},
+         {"epochs", result.history.epochs.size()},
+         {"kept_epoch", result.kept_epoch + 1},
+         {"skipped", skipped_json(skipped)},
+         {"run", folder.path().string()},
+         {"model", folder.model_file().string()},
+         {"report", folder.report_file().string()}});
+    if (result.first_step) json["first_step_s"] = std::chrono::duration<double>(*result.first_step - started).count();
     return print_json(json);
   }
   print_scores(evaluation);

@@ -34,6 +34,15 @@ class ConsoleObserver final : public TrainingObserver {
   ProgressBar bar_{"training"};
 };
 
+class QuietObserver final : public TrainingObserver {
+ public:
+  bool should_stop() override { return interrupted(); }
+};
+
+Hardware hardware_of(const Common& common, const Team& team) {
+  return {common.threads_given ? common.threads : team.default_threads(), common.device(), team};
+}
+
 }  // namespace
 
 fs::path numbered_run(const std::string& name, bool resume) {
@@ -51,10 +60,18 @@ fs::path numbered_run(const std::string& name, bool resume) {
   return numbered(resume ? std::max(latest, 1) : latest + 1);
 }
 
-FinishedRun train_with_progress(const Experiment& experiment, const RunFolder& folder, const Common& common) {
-  const Hardware hardware{common.threads, common.device()};
+FinishedRun train_with_progress(const Experiment& experiment, const RunFolder& folder, const Common& common,
+                                const Team& team) {
+  const Hardware hardware = hardware_of(common, team);
+  part_size(experiment.train, team);
   experiment.expect_pretrained_weights();
-  const CachedDataset data = load_data(experiment, common.threads);
+  const CachedDataset data = load_data(experiment, hardware.threads);
+  // The others start only now, so a fault in the config or the data is reported once, and those on this machine find
+  // the images cached.
+  team.from_lead(experiment.config.text());
+  if (team.size() > 1)
+    note(fmt::format("{} ranks share each batch of {}; threads in this one: {}", team.size(), experiment.train.batch,
+                     hardware.threads));
   const Dataset& dataset = data.dataset();
   note(fmt::format("training in {} on {} samples, validating on {}", folder.path().string(), dataset.train.size(),
                    dataset.validation.size()));
@@ -62,6 +79,7 @@ FinishedRun train_with_progress(const Experiment& experiment, const RunFolder& f
   catch_interrupts();
   ConsoleObserver observer(experiment.task.heads);
   const TrainingResult result = train(experiment, data, folder, hardware, observer);
+  team.leave();
   if (!result.evaluation) {
     throw Interrupted("stopped, and saved step {}; go on with: tercel train {} --resume", result.history.step,
                       folder.path().string());
@@ -70,6 +88,17 @@ FinishedRun train_with_progress(const Experiment& experiment, const RunFolder& f
     note("warning: no samples were held out, so these scores are of the training samples");
   warn_of_poor_scores(*result.evaluation);
   return {result, *result.evaluation, dataset.skipped};
+}
+
+void assist_quietly(const Common& common, const Team& team) {
+  print_only_errors();
+  const Experiment experiment = Experiment::read(Config::parse(team.from_lead(""), "the config of rank 0"));
+  const Hardware hardware = hardware_of(common, team);
+  const CachedDataset data = load_data(experiment, hardware.threads);
+  catch_interrupts();
+  QuietObserver observer;
+  assist(experiment, data, hardware, observer);
+  team.leave();
 }
 
 }  // namespace tercel::cli

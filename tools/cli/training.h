@@ -17,6 +17,9 @@ struct FinishedRun {
 };
 
 // Loads the data and trains, with progress and warnings. Ctrl-C saves, and throws Interrupted.
-FinishedRun train_with_progress(const Experiment& experiment, const RunFolder& folder, const Common& common);
+FinishedRun train_with_progress(const Experiment& experiment, const RunFolder& folder, const Common& common,
+                                const Team& team = {});
+// The part of every rank but the lead, which gives it the config. It prints nothing but an error.
+void assist_quietly(const Common& common, const Team& team);
 
 }  // namespace tercel::cli
