@@ -21,7 +21,8 @@ tercel_part(data
     csv/csv_table.cpp csv/csv_writer.cpp
     dataset/cifar.cpp dataset/class_folders.cpp dataset/dataset.cpp dataset/dronet_rides.cpp dataset/image_locator.cpp
     dataset/label_book.cpp dataset/label_tables.cpp dataset/layouts.cpp dataset/line_lists.cpp dataset/mask_coding.cpp
-    dataset/mask_layouts.cpp dataset/pose_columns.cpp dataset/split.cpp dataset/summary.cpp
+    dataset/mask_layouts.cpp dataset/path_fingerprints.cpp dataset/pose_columns.cpp dataset/split.cpp
+    dataset/summary.cpp
     image/mask_codec.cpp
     loader/augment.cpp loader/cached_dataset.cpp loader/frame_cache.cpp loader/frame_decoder.cpp
     loader/label_mirror.cpp loader/loader.cpp loader/options.cpp loader/pixel_store.cpp loader/sampler.cpp

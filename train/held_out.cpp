@@ -1,34 +1,9 @@
 #include "train/held_out.h"
 
-#include <bit>
-
-#include "core/base/error.h"
-#include "core/base/random.h"
+#include "data/dataset/path_fingerprints.h"
 #include "train/task.h"
 
 namespace tercel {
-namespace {
-
-std::string fingerprint(const Dataset& dataset) {
-  uint64_t total = 0;
-  for (size_t i = 0; i < dataset.size(Subset::all); ++i) {
-    const Sample& sample = dataset.sample(Subset::all, i);
-    std::error_code missing;
-    uint64_t hash = mix(Random(0).fork(sample.image.filename().string()).bits(), fs::file_size(sample.image, missing));
-    for (const float label : sample.labels) hash = mix(hash, std::isnan(label) ? 1 : std::bit_cast<uint32_t>(label));
-    total += hash;
-  }
-  return fmt::format("{:016x}", total);
-}
-
-}  // namespace
-
-std::vector<std::string> data_fingerprints(const std::vector<fs::path>& paths, const std::vector<LabelSpec>& labels) {
-  std::vector<std::string> fingerprints;
-  fingerprints.reserve(paths.size());
-  for (const fs::path& path : paths) fingerprints.push_back(fingerprint(read_dataset({path}, labels, 0)));
-  return fingerprints;
-}
 
 ScoredSamples samples_to_score(const Model& model, const std::vector<fs::path>& paths, std::optional<Subset> subset) {
   ScoredSamples scored{{.labels = Task::of(model).labels()}};
@@ -38,7 +13,7 @@ ScoredSamples samples_to_score(const Model& model, const std::vector<fs::path>& 
     const Dataset split = read_dataset({path}, scored.dataset.labels, model.validation_fraction);
     const bool has_held_out =
         !unsplit.validation.empty() ||
-        (!split.validation.empty() && std::ranges::count(model.trained_on, fingerprint(unsplit)) > 0);
+        (!split.validation.empty() && std::ranges::count(model.trained_on, path_fingerprints(unsplit).at(0)) > 0);
     const Subset taken = scored.taken.emplace_back(subset.value_or(has_held_out ? Subset::validation : Subset::all));
     std::vector<Sample>& samples = scored.dataset.validation;
     // No window may reach from one path into the next.

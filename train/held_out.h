@@ -9,9 +9,6 @@
 
 namespace tercel {
 
-// One for each path, from its images' names and sizes and their labels. Moving the folder does not change it.
-std::vector<std::string> data_fingerprints(const std::vector<fs::path>& paths, const std::vector<LabelSpec>& labels);
-
 struct ScoredSamples {
   Dataset dataset;            // with every sample as a validation sample
   std::vector<Subset> taken;  // from each path

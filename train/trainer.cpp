@@ -7,7 +7,6 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "data/loader/loader.h"
-#include "train/held_out.h"
 #include "train/pretrained.h"
 #include "train/run_report.h"
 
@@ -21,7 +20,7 @@ constexpr auto save_interval = std::chrono::minutes(2);
 
 Model starting_model(const Experiment& experiment, const CachedDataset& data) {
   Model model = experiment.build_model();
-  model.trained_on = data_fingerprints(experiment.data.paths, data.dataset().labels);
+  model.trained_on = data.path_fingerprints();
   model.validation_fraction = experiment.data.validation;
   model.frame_aspect = data.frame_aspect();
   return model;

@@ -26,4 +26,10 @@ void parallel_for(int64_t count, int threads, const std::function<void(int64_t)>
   if (failure) std::rethrow_exception(failure);
 }
 
+void parallel_stretches(int64_t count, int threads, const std::function<void(int64_t)>& work) {
+  parallel_for(threads, threads, [&](int64_t thread) {
+    for (int64_t i = count * thread / threads; i < count * (thread + 1) / threads; ++i) work(i);
+  });
+}
+
 }  // namespace tercel

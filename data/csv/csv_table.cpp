@@ -42,6 +42,7 @@ class RowSplitter {
   std::optional<CsvRow> next(const fs::path& file) {
     while (!rest_.empty()) {
       row_ = {.line = lines_ + 1};
+      row_.cells.reserve(last_width_);
       complete_ = false;
       while (!complete_ && !rest_.empty()) {
         const std::string line = take_line();
@@ -49,6 +50,7 @@ class RowSplitter {
       }
       if (!complete_)
         throw InputError("{}:{}: a quotation mark is out of place or never closed", file.string(), row_.line);
+      last_width_ = row_.cells.size();
       if (!std::ranges::all_of(row_.cells, &std::string::empty)) return std::move(row_);
     }
     return std::nullopt;
@@ -80,6 +82,7 @@ class RowSplitter {
   std::string_view separator_;
   int lines_ = 0;
   CsvRow row_;
+  size_t last_width_ = 0;
   bool complete_ = false;
 };
 

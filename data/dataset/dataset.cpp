@@ -87,6 +87,9 @@ Dataset read_dataset(const std::vector<fs::path>& paths, std::vector<LabelSpec> 
                        join(label_names(dataset.labels), " or "),
                        recordings.offered.empty() ? "no labels" : join(recordings.offered));
     }
+    for (Sequence& sequence : recordings.sequences) {
+      for (Sample& sample : sequence.samples) sample.path_index = &path - paths.data();
+    }
     split_sequences(std::move(recordings.sequences), validation_fraction, dataset);
     std::ranges::move(recordings.skipped, std::back_inserter(dataset.skipped));
     std::ranges::move(recordings.notes, std::back_inserter(dataset.notes));

@@ -57,6 +57,7 @@ struct Sample {
   fs::path mask;                  // if it has one, that label is 1
   std::shared_ptr<const MaskCoding> coding;
   int width = 0, height = 0;  // of its image, once that has been decoded
+  size_t path_index = 0;      // which of the paths given to read_dataset holds it
 
   // The image's path, and "#12" for a record.
   std::string name() const;

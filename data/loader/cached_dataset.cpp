@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "data/dataset/path_fingerprints.h"
 #include "data/pose.h"
 
 namespace tercel {
@@ -64,7 +65,9 @@ void refuse_heavy_loss(std::span<const Skipped> unreadable, size_t total) {
 }  // namespace
 
 CachedDataset::CachedDataset(Dataset dataset, const Preprocessing& preprocessing, const CacheOptions& options)
-    : dataset_(std::move(dataset)), preprocessing_(preprocessing) {
+    : dataset_(std::move(dataset)),
+      preprocessing_(preprocessing),
+      path_fingerprints_(tercel::path_fingerprints(dataset_, options.threads)) {
   std::vector<FrameSource> sources;
   const std::vector<ListedFrame> frames = list_frames(dataset_, preprocessing.frames, sources);
   const FrameDecoder decoder(dataset_, preprocessing);

@@ -24,6 +24,8 @@ class CachedDataset {
 
   // Changes with any pixel or label, their order or the split, but not when the files move.
   uint64_t fingerprint() const { return fingerprint_; }
+  // Of the data as it was listed, unreadable images included.
+  const std::vector<std::string>& path_fingerprints() const { return path_fingerprints_; }
   // Width over height of the images, or 0 if they differ in that.
   double frame_aspect() const { return frame_aspect_; }
 
@@ -38,6 +40,7 @@ class CachedDataset {
 
   Dataset dataset_;
   Preprocessing preprocessing_;
+  std::vector<std::string> path_fingerprints_;
   std::shared_ptr<const FrameCache> cache_;
   std::vector<Slots> slots_;  // by position in Subset::all
   uint64_t fingerprint_ = 0;

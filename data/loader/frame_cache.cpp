@@ -31,12 +31,10 @@ struct Files {
 
   Files(const std::vector<FrameSource>& sources, int threads) {
     std::vector<uint64_t> stamps(sources.size());
-    parallel_for(threads, threads, [&](int64_t thread) {
-      for (size_t i = sources.size() * thread / threads; i < sources.size() * (thread + 1) / threads; ++i) {
-        const FrameSource& source = sources[i];
-        stamps[i] = add(source.image, source.record.value_or(0));
-        if (!source.mask.empty()) stamps[i] = add(source.mask, hash_of(source.coding->class_of, stamps[i]));
-      }
+    parallel_stretches(std::ssize(sources), threads, [&](int64_t i) {
+      const FrameSource& source = sources[i];
+      stamps[i] = add(source.image, source.record.value_or(0));
+      if (!source.mask.empty()) stamps[i] = add(source.mask, hash_of(source.coding->class_of, stamps[i]));
     });
     stamp = hash_of(stamps);
   }

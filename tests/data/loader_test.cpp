@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "data/dataset/path_fingerprints.h"
 #include "data/image/codec.h"
 #include "tests/data/fixtures.h"
 
@@ -141,6 +142,21 @@ TEST_F(Loading, ProgressReachesTheEndAndCanInterrupt) {
   EXPECT_THROW(
       CachedDataset(dataset, small_input, {.progress = [](size_t, size_t) { throw std::range_error("stop"); }}),
       std::range_error);
+}
+
+TEST_F(Loading, EachPathKeepsItsFingerprintAmongOthersAndUnderAnySplit) {
+  record(20);
+  put_file(frame(3));
+  put_file(folder / "more/a.png", encode_png(noise(4, 4, 1)));
+  put_file(folder / "more/other.csv", "image,steering\na.png,1\n");
+  const auto fingerprints = [](const std::vector<fs::path>& paths, double validation) {
+    return CachedDataset(read_dataset(paths, {steering_label}, validation), small_input).path_fingerprints();
+  };
+  const fs::path first = folder / "labels.csv", second = folder / "more/other.csv";
+  EXPECT_THAT(fingerprints({first, second}, 0.3),
+              ElementsAre(path_fingerprints(read_dataset({first}, {steering_label}, 0)).at(0),
+                          fingerprints({second}, 0).at(0)));
+  EXPECT_NE(fingerprints({first}, 0), fingerprints({second}, 0));
 }
 
 TEST_F(Loading, TheFingerprintFollowsPixelsLabelsAndSplitButNotPaths) {
