@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing
 from dataclasses import asdict
 from pathlib import Path
 
-from contestants import INFERENCE_MODES, ROOT, TRAINING_MODES, BenchError, Case, Mode, Peer, bench_tercel
+from contestants import INFERENCE_MODES, ROOT, TRAINING_MODES, BenchError, Case, Mode, Peer, bench_tercel, model_for
 from results import Result, hardware, markdown
 from workloads import WORKLOADS
 
@@ -40,13 +40,14 @@ def choose_cases(networks: list[str], quick: bool) -> dict[str, list[Case]]:
 def measure(case: Case, modes: list[Mode], tercel: Path, rounds: int, warm_up_runs: int) -> Result:
     result = Result(case)
     with ExitStack() as stack:
+        model = stack.enter_context(model_for(case))
         # They start side by side, and nothing is timed until all are idle.
         peers = [stack.enter_context(closing(Peer(case, mode))) for mode in modes]
         for peer in peers:
             result.peer_version = peer.wait_until_ready()
         for turn in range(rounds):
             time.sleep(SETTLE_SECONDS)
-            report = bench_tercel(tercel, case)
+            report = bench_tercel(tercel, model, case)
             result.isa = report["isa"]
             result.tercel_ms.append(report["median_ms"])
             for peer in peers:

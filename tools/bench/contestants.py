@@ -6,6 +6,8 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +23,7 @@ class BenchError(Exception):
 
 @dataclass(frozen=True)
 class Case:
-    network: str  # the name of its config
+    network: str  # the name of its workload
     training: bool
     batch: int
     threads: int
@@ -46,16 +48,32 @@ TRAINING_MODES = [
 INFERENCE_MODES = [Mode("all optimisations", "onnxruntime")]
 
 
-def bench_tercel(program: Path, case: Case) -> dict[str, Any]:
-    """What `tercel bench --json` reports."""
-    command = [str(program), "bench", str(ROOT / "configs" / f"{case.network}.json"), "--device", "cpu", "--json"]
-    command += ["--threads", str(case.threads), "--runs", str(case.runs), *(["--train"] if case.training else [])]
-    for key, value in WORKLOADS[case.network].settings(case.batch).items():
-        command += ["--set", f"{key}={json.dumps(value)}"]
+def output_of(command: list[str]) -> str:
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode:
         raise BenchError(f"{' '.join(command)} failed:\n{result.stderr}")
-    report: dict[str, Any] = json.loads(result.stdout)
+    return result.stdout
+
+
+@contextmanager
+def model_for(case: Case) -> Iterator[Path]:
+    """The config or the ONNX file that Tercel is given."""
+    if not WORKLOADS[case.network].imported:
+        yield ROOT / "configs" / f"{case.network}.json"
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "network.onnx")
+        output_of([sys.executable, str(Path(__file__).with_name("imported.py")), case.network, str(file)])
+        yield file
+
+
+def bench_tercel(program: Path, model: Path, case: Case) -> dict[str, Any]:
+    """What `tercel bench --json` reports."""
+    command = [str(program), "bench", str(model), "--device", "cpu", "--json"]
+    command += ["--threads", str(case.threads), "--runs", str(case.runs), *(["--train"] if case.training else [])]
+    for key, value in WORKLOADS[case.network].settings(case.batch).items():
+        command += ["--set", f"{key}={json.dumps(value)}"]
+    report: dict[str, Any] = json.loads(output_of(command))
     if (report["batch"], report["threads"]) != (case.batch, case.threads):
         raise BenchError(f"Tercel ran batch {report['batch']} on {report['threads']} threads, and the peers run {case}")
     return report

@@ -27,10 +27,12 @@ def problem(name: str, batch: int) -> Problem:
         resnet = NETWORKS[name]()
         return resnet, to_images(resnet.random_pixels(batch)), partial(resnet.loss, labels=resnet.random_labels(batch))
 
-    from twins import TWINS  # torchvision takes seconds to import
+    # torchvision takes seconds to import.
+    from imported import IMPORTED
+    from twins import TWINS
 
     workload = WORKLOADS[name]
-    network, images = TWINS[name](workload.outputs), torch.rand(batch, *workload.image)
+    network, images = (TWINS | IMPORTED)[name](workload.outputs), torch.rand(batch, *workload.image)
 
     def logits(outputs: Any) -> torch.Tensor:
         return outputs["out"] if isinstance(outputs, dict) else outputs

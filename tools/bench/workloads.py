@@ -1,4 +1,4 @@
-"""What a timed training step is, for each shipped config."""
+"""What a timed training step is, for each shipped config and for some imported networks."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,7 @@ class Workload:
     classifies: bool = True  # with a softmax over its outputs
     frozen: str = ""  # the part that its config does not train
     runs: int = 5  # in each turn
+    imported: bool = False  # an ONNX file of the twin stands in for a config
 
     def settings(self, batch: int) -> dict[str, object]:
         """What makes the config do the same work as the twin."""
@@ -21,7 +22,7 @@ class Workload:
             "train.optimiser": "adam",
             "train.stages": None,
         }
-        if self.classifies:
+        if self.classifies and not self.imported:
             settings["task.heads.0.classes"] = [f"class{index}" for index in range(self.outputs)]
         return settings
 
@@ -45,4 +46,6 @@ WORKLOADS = {
     "lraspp-small": Workload(8, (3, 284, 284), 21),
     "deeplab-v3-large": Workload(2, (3, 513, 513), 21),
     "deeplab-v2": Workload(2, (3, 284, 284), 21),
+    "imported-mobilenet-v2": Workload(16, (3, 224, 224), 10, imported=True),
+    "imported-resnet18": Workload(16, (3, 224, 224), 10, imported=True),
 }

@@ -18,6 +18,7 @@ from command import tercel
 from peer import training_step
 from workloads import WORKLOADS
 
+NETWORKS = [name for name, work in WORKLOADS.items() if not work.imported]
 COMPILED_NETWORKS = ("pmtd", "lraspp-large")
 
 
@@ -59,7 +60,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path)
     parser.add_argument("--compile", action="store_true", help="time torch.compile with CUDA graphs, not eager PyTorch")
-    parser.add_argument("--network", nargs="+", choices=WORKLOADS, help="only these")
+    parser.add_argument("--network", nargs="+", choices=NETWORKS, help="only these")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda", help="cpu rehearses this script")
     options = parser.parse_args()
     torch.manual_seed(0)
@@ -77,7 +78,7 @@ def main() -> None:
         print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}")
     rival = "torch.compile with CUDA graphs" if options.compile else "eager PyTorch"
     print(f"| Samples/s | Batch | {rival} | Tercel | Ratio |\n|---|--:|--:|--:|--:|")
-    names = options.network or (COMPILED_NETWORKS if options.compile else WORKLOADS)
+    names = options.network or (COMPILED_NETWORKS if options.compile else NETWORKS)
     gains = [time_network(options.program, name, options.device, options.compile) for name in names]
     print(f"Tercel's speed over {rival}, as a geometric mean: {geometric_mean(gains):.2f}x")
     if options.compile and min(gains) < 1:
