@@ -1,7 +1,7 @@
 tercel_part(interchange
   SOURCES
-    arithmetic.cpp constants.cpp export.cpp file.cpp import.cpp layout.cpp matrices.cpp model.cpp node.cpp
-    reductions.cpp resize.cpp shapes.cpp windows.cpp
+    arithmetic.cpp constants.cpp export.cpp file.cpp import.cpp indexing.cpp layout.cpp matrices.cpp model.cpp
+    node.cpp reductions.cpp resize.cpp shapes.cpp windows.cpp
   USES tercel_core)
 
 if(NOT CMAKE_CROSSCOMPILING)

@@ -61,6 +61,7 @@ double unchanged(double x) { return x; }
 double truncated(double x) { return std::trunc(x); }
 double floored(double x) { return std::floor(x); }
 double raised(double x) { return std::ceil(x); }
+double signum(double x) { return x > 0 ? 1 : x < 0 ? -1 : x; }
 double is_true(double x) { return x != 0 ? 1 : 0; }
 double is_false(double x) { return 1 - is_true(x); }
 
@@ -133,6 +134,7 @@ Converters constant_converters() {
       {"CastLike", cast_like},
       {"Floor", change_constant<floored>},
       {"Ceil", change_constant<raised>},
+      {"Sign", change_constant<signum>},
       {"Not", change_constant<is_false>},
       {"Mod", modulo},
       {"ReduceProd", product},

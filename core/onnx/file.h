@@ -21,7 +21,7 @@ inline bool is_whole(const Array& array) { return array.type().dtype == DType::f
 Constant whole_numbers(const Shape& shape, const std::vector<int64_t>& values);
 
 struct File;
-// One side of an If. It may read the values of the graph around it.
+// One side of an If, or the body of a Loop. It may read the values of the graph around it.
 using Branch = std::shared_ptr<const File>;
 
 // A single number is a list of one. The first kind is one that we do not read.

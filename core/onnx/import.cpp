@@ -14,7 +14,7 @@ const Converters& converters() {
   static const Converters all = [] {
     Converters joined;
     for (const auto family : {constant_converters, arithmetic_converters, reduction_converters, shape_converters,
-                              window_converters, resize_converters, matrix_converters})
+                              indexing_converters, window_converters, resize_converters, matrix_converters})
       joined.merge(family());
     return joined;
   }();
@@ -42,7 +42,8 @@ std::vector<const Operation*> needed_operations(const File& file) {
       continue;
     add_names_read(*operation, wanted);
     needed.push_back(&*operation);
-    if (!converters().contains(operation->type) && operation->type != "If") unknown.insert(operation->type);
+    if (!converters().contains(operation->type) && operation->type != "If" && operation->type != "Loop")
+      unknown.insert(operation->type);
   }
   if (!unknown.empty())
     throw InputError("unsupported operators: {}", join(std::vector(unknown.begin(), unknown.end())));
@@ -124,14 +125,52 @@ class Importer {
     return node.outputs;
   }
 
+  // Keras 3's recurrent layers reach ONNX as a Loop over a known number of steps.
+  std::vector<Value> unroll(Node node) {
+    constexpr int64_t most_steps = 1024;
+    const Branch body = node.get("body", Branch());
+    const int carried = node.input_count() - 2;
+    if (!body || carried < 0 || std::ssize(body->inputs) != carried + 2 || std::ssize(body->outputs) <= carried)
+      throw InputError("its body does not fit its inputs");
+    const int64_t steps = node.has(0) ? node.known_integers(0)[0] : most_steps + 1;
+    // Whether to go on, what is carried from step to step, and what each step leaves behind.
+    std::vector<Value> state{node.has(1) ? node.value(1) : Value{whole_numbers({}, {1})}};
+    for (int i = 0; i < carried; ++i) state.push_back(node.value(i + 2));
+    std::vector<std::vector<Value>> trails(body->outputs.size() - state.size());
+    for (int64_t step = 0; step < steps; ++step) {
+      if (!state[0].known || state[0].known->size() != 1) throw InputError("its condition depends on the data");
+      if (state[0].known->with_precision(DType::f64).as<double>()[0] == 0) break;
+      if (step == most_steps) throw InputError("more than {} steps are not supported", most_steps);
+      set(body->inputs[0].name, {whole_numbers({}, {step})});
+      for (size_t i = 0; i < state.size(); ++i) set(body->inputs[i + 1].name, state[i]);
+      add_graph(*body);
+      for (size_t i = 0; i < state.size(); ++i) state[i] = find(body->outputs[i].name);
+      for (size_t i = 0; i < trails.size(); ++i)
+        trails[i].push_back(apply("Unsqueeze", "axes", {find(body->outputs[state.size() + i].name)}));
+    }
+    for (const std::vector<Value>& trail : trails) state.push_back(apply("Concat", "axis", trail));
+    return {state.begin() + 1, state.end()};
+  }
+
+  // Along the first axis.
+  Value apply(const std::string& type, const std::string& axis_key, const std::vector<Value>& operands) {
+    std::vector<const Value*> inputs(operands.size());
+    std::ranges::transform(operands, inputs.begin(), [](const Value& operand) { return &operand; });
+    return compute({type, std::vector(inputs.size(), type), {type}, {{axis_key, Shape{0}}}}, inputs)[0];
+  }
+
+  std::vector<Value> compute(const Operation& operation, const std::vector<const Value*>& inputs) {
+    const bool constant =
+        std::ranges::all_of(inputs, [](const Value* input) { return !input || input->is_constant(); });
+    return constant ? fold(operation, inputs, target_.opset) : convert(operation, inputs, target_);
+  }
+
   void add(const Operation& operation) {
     std::vector<const Value*> inputs;
     for (const std::string& name : operation.inputs) inputs.push_back(name.empty() ? nullptr : &find(name));
-    const bool constant =
-        std::ranges::all_of(inputs, [](const Value* input) { return !input || input->is_constant(); });
-    const std::vector<Value> outputs = operation.type == "If" ? take_branch({operation, inputs, target_})
-                                       : constant             ? fold(operation, inputs, target_.opset)
-                                                              : convert(operation, inputs, target_);
+    const std::vector<Value> outputs = operation.type == "If"     ? take_branch({operation, inputs, target_})
+                                       : operation.type == "Loop" ? unroll({operation, inputs, target_})
+                                                                  : compute(operation, inputs);
     for (size_t i = 0; i < std::min(outputs.size(), operation.outputs.size()); ++i)
       values_[operation.outputs[i]] = outputs[i];
   }

@@ -31,10 +31,14 @@ void gemm(Node& node) {
   const auto scaled = [&](Tensor term, const char* key) {
     return node.real(key, 1) == 1 ? term : term * node.real(key, 1);
   };
-  Tensor y = scaled(dense(node, x, node.integer("transB", 0)).arranged({0, 1}), "alpha");
+  // PyTorch's attention folds [tokens, batch, features] to a matrix, which leaves a batch of 1 among the columns.
+  const Shape sizes = x.shape();
+  const bool folded = sizes[1] < 0 && (!node.has(2) || node.rank(2) < 2);
+  Laid y = dense(node, folded ? x.reshaped({sizes[0], any_batch, -sizes[1]}) : x, node.integer("transB", 0));
+  y.tensor = scaled(y.tensor, "alpha");
   node.ignore("beta");
-  if (node.has(2)) y = y + scaled(node.weight(2, plain_order(node.rank(2))), "beta");
-  node.give(y);
+  if (node.has(2)) y.tensor = y.tensor + scaled(node.weight(2, plain_order(node.rank(2))), "beta");
+  node.give(folded ? y.reshaped({sizes[0], -y.tensor.dim(-1)}) : y);
 }
 
 void matrix_multiply(Node& node) {
@@ -115,7 +119,8 @@ void gru(Node& node) {
   std::vector<Tensor> sequences, ends;
   for (int pass = 0; pass < (direction == "bidirectional" ? 2 : 1); ++pass) {
     const Tensor first =
-        node.has(5) ? flatten(slice(node.input(5).arranged(order), 1, pass, pass + 1)) : x.graph().constant(0);
+        node.has(5) ? flatten(slice(node.weight_beside(5, node.shape(5), {x, order}, false), 1, pass, pass + 1))
+                    : x.graph().constant(0);
     const bool backward = pass == 1 || direction == "reverse";
     std::vector<Tensor> states = GruPass(node, pass).run(x, broadcast(first, state_shape), backward);
     ends.push_back(reshape(backward ? states.front() : states.back(), {x.dim(0), 1, units}));

@@ -18,7 +18,8 @@ Shape guessed_input(const Port& port, const std::vector<int>& size) {
   constexpr int64_t usual_side = 224;
   Shape shape = port.shape.value_or(Shape{any_batch, 3, -1, -1});
   const auto is_colour = [&](size_t axis) { return shape.size() == 4 && (shape[axis] == 1 || shape[axis] == 3); };
-  if (!is_colour(1) && !is_colour(3)) throw InputError("its input, {}, is no grey or RGB image", declared_shape(port));
+  if (!is_colour(1) && !is_colour(3))
+    throw InputError("its input, {}, is not one grey or RGB image; describe it with --config", declared_shape(port));
   if (is_colour(1)) std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
   const auto side = [&](int64_t declared, size_t axis) {
     return !size.empty() ? size.at(axis) : declared > 0 ? declared : usual_side;

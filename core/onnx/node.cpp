@@ -37,8 +37,10 @@ const Value& Node::value(int input) const {
 }
 
 Shape Node::shape(int input) const {
-  if (value(input).known) return value(input).known->shape();
-  Shape sizes = value(input).laid.shape();
+  return value(input).known ? value(input).known->shape() : counted(value(input).laid.shape());
+}
+
+Shape Node::counted(Shape sizes) const {
   for (int64_t& size : sizes) size = size < 0 ? -size * target_.batch : size;
   return sizes;
 }
@@ -74,6 +76,25 @@ Tensor Node::matrix(int input, const Shape& sizes, const Order& order) {
   const Array moved = rearranged(input, sizes, order);
   const Type flat{{moved.shape()[0], moved.size() / moved.shape()[0]}, moved.type().dtype};
   return target_.variable(operation_.inputs[input], Array(View{flat, moved.view().data}), true);
+}
+
+Tensor Node::weight_beside(int input, const Shape& sizes, const Laid& lead, bool trained) {
+  if (!value(input).is_constant() || lead.tensor.size() > 0) return weight(input, sizes, lead.order, trained);
+  expect_fills(input, sizes, lead.order);
+  const Array moved = rearranged(input, sizes, lead.order);
+  Type one = moved.type();
+  one.shape[0] = 1;
+  const std::string_view bytes = moved.bytes();
+  if (!bytes.starts_with(bytes.substr(one.bytes())))
+    throw InputError("input {} differs between the samples of a batch, so the batch size cannot be freed", input + 1);
+  return target_.variable(operation_.inputs[input], Array(View{one, moved.view().data}), trained);
+}
+
+Tensor Node::part_beside(int input, const Shape& sizes, const Laid& lead) {
+  const Tensor part = weight_beside(input, sizes, lead, false);
+  Shape shape = part.shape();
+  if (lead.tensor.size() < 0 && shape[0] == 1) shape[0] = lead.tensor.dim(0);
+  return broadcast(part, shape);
 }
 
 std::vector<double> Node::known_reals(int input) const {
@@ -148,6 +169,14 @@ Laid Node::reshaped(const Laid& x, Shape sizes) const {
   throw InputError("it mixes the samples of a batch, so the batch size cannot be freed");
 }
 
+Laid Node::respliced(const Laid& x, int64_t first, int64_t last, const Shape& sizes) const {
+  Shape shape = x.shape();
+  shape.insert(shape.erase(shape.begin() + first, shape.begin() + last), sizes.begin(), sizes.end());
+  // A batch that an earlier squeeze merged into another axis may be given its own again here.
+  if (x.tensor.size() < 0 && x.tensor.dim(0) == any_batch && element_count(shape) < 0) return x.reshaped(shape);
+  return reshaped(x, counted(shape));
+}
+
 // The largest stays as it lies. Of equals, one that has been through a convolution will meet another.
 int Node::leading_input(const std::vector<int>& inputs) const {
   return std::ranges::max(inputs, {}, [&](int input) {
@@ -170,14 +199,17 @@ Order Node::align(const std::vector<int>& inputs, std::vector<Tensor>& aligned, 
     return x.rank() == most_axes ? x : x.reshaped(widened(x.shape()));
   };
   const int lead = leading_input(inputs);
-  Order order = value(lead).is_constant() ? plain_order(most_axes) : laid(lead).order;
+  const bool all_constant = value(lead).is_constant();
+  Order order = all_constant ? plain_order(most_axes) : laid(lead).order;
   for (const int input : inputs) {
     if (!value(input).is_constant()) {
       aligned.push_back(laid(input).arranged(order));
     } else if (input != lead && element_count(shape(input)) == 1 && std::isfinite(known_reals(input)[0])) {
       aligned.push_back(target_.graph.constant(known_reals(input)[0]));
     } else {
-      aligned.push_back(weight(input, widened(shape(input)), order, trained));
+      const Shape sizes = widened(shape(input));
+      aligned.push_back(all_constant ? weight(input, sizes, order, trained)
+                                     : weight_beside(input, sizes, laid(lead), trained));
     }
   }
   return order;

@@ -56,6 +56,10 @@ class Node {
   Tensor weight(int input, const Shape& sizes, const Order& order, bool trained);
   // The same, trained, and then flattened after its first axis.
   Tensor matrix(int input, const Shape& sizes, const Order& order);
+  // The same, in the order of `lead`. A constant that repeats itself for each sample of a fixed batch is kept once.
+  Tensor weight_beside(int input, const Shape& sizes, const Laid& lead, bool trained);
+  // The same, untrained, and with as many samples as `lead`, so that the two can be joined.
+  Tensor part_beside(int input, const Shape& sizes, const Laid& lead);
   // Of an input that must not depend on the image.
   std::vector<double> known_reals(int input) const;
   std::vector<int64_t> known_integers(int input) const;
@@ -90,6 +94,8 @@ class Node {
   static void expect_within_sample(const Laid& x, int64_t axis);
   // To sizes that count the batch as a number.
   Laid reshaped(const Laid& x, Shape sizes) const;
+  // With the axes from `first` up to `last` replaced by `sizes`. Unless it is among those, the batch keeps its axis.
+  Laid respliced(const Laid& x, int64_t first, int64_t last, const Shape& sizes) const;
   // The one whose order of axes the others should take.
   int leading_input(const std::vector<int>& inputs) const;
   // Inputs with the same rank and order of axes, so that they broadcast as ONNX means them to. Gives that order.
@@ -101,6 +107,8 @@ class Node {
   std::vector<Value> outputs;
 
  private:
+  // With the batch as a number.
+  Shape counted(Shape sizes) const;
   void expect_fills(int input, const Shape& sizes, const Order& order) const;
   Array rearranged(int input, const Shape& sizes, const Order& order) const;
 
@@ -122,9 +130,13 @@ Converters constant_converters();
 Converters arithmetic_converters();
 Converters reduction_converters();
 Converters shape_converters();
+Converters indexing_converters();
 Converters window_converters();
 Converters resize_converters();
 Converters matrix_converters();
+
+// Training notes the winner of a max pool in a byte, so a larger window is taken in several steps.
+inline constexpr int most_pool_taps = 256;
 
 // x times the transpose of `weight`, which is [outputs, inputs], along one axis of x.
 Laid product_along(const Laid& x, int64_t axis, Tensor weight);

@@ -12,8 +12,12 @@ Tensor maximum_over(Tensor x, const Order& places) {
   for (const int64_t place : places) {
     Shape kept = x.shape();
     const int64_t size = std::exchange(kept[place], 1);
-    const Tensor line = reshape(x, {element_count(kept, 0, place), size, element_count(kept, place, kept.size())});
-    x = reshape(max_pool(line, static_cast<int>(size)), kept);
+    Tensor line = reshape(x, {element_count(kept, 0, place), size, element_count(kept, place, kept.size())});
+    while (line.dim(1) > 1) {
+      const int taps = static_cast<int>(std::min<int64_t>(line.dim(1), most_pool_taps));
+      line = max_pool(line, taps, {.stride = taps, .same = true});
+    }
+    x = reshape(line, kept);
   }
   return x;
 }
@@ -21,10 +25,10 @@ Tensor maximum_over(Tensor x, const Order& places) {
 Tensor minimum_over(Tensor x, const Order& places) { return -maximum_over(-x, places); }
 
 void give_reduced(Node& node, const Laid& result, const Order& axes, bool keeps, bool whole = false) {
-  Shape sizes = node.shape(0);
+  Shape sizes = result.shape();
   for (const int64_t axis : axes) sizes[axis] = 0;
   std::erase(sizes, 0);
-  node.give(keeps ? result : node.reshaped(result, sizes), whole);
+  node.give(keeps ? result : result.reshaped(sizes), whole);
 }
 
 template <Tensor (*reduce)(Tensor, const Order&)>
@@ -105,6 +109,20 @@ void instance_normalisation(Node& node) {
   node.give(x.with(Standardised(node, x, 2).values * node.weight(1, {0}) + node.weight(2, {0})));
 }
 
+void group_normalisation(Node& node) {
+  node.expect("stash_type", 1);
+  const Shape sizes = node.shape(0);
+  const int64_t groups = node.integers("num_groups", {0})[0], channels = sizes[Node::axis_in(1, node.rank(0))];
+  if (node.opset() < 21) throw InputError("its scale had another meaning before opset 21");
+  if (groups < 1 || channels % groups != 0) throw InputError("num_groups must divide the {} channels", channels);
+  Shape apart = sizes;
+  apart[1] /= groups;
+  apart.insert(apart.begin() + 1, groups);
+  const Laid grouped = node.reshaped(node.input(0), apart);
+  const Laid y = node.reshaped(grouped.with(Standardised(node, grouped, 2).values), sizes).ending_in(1);
+  node.give(y.with(y.tensor * node.weight(1, {0}) + node.weight(2, {0})));
+}
+
 void layer_normalisation(Node& node) {
   node.expect("stash_type", 1);
   std::vector<Tensor> operands;
@@ -141,6 +159,7 @@ Converters reduction_converters() {
           {"LogSoftmax", soft_maximum},
           {"BatchNormalization", batch_normalisation},
           {"InstanceNormalization", instance_normalisation},
+          {"GroupNormalization", group_normalisation},
           {"LayerNormalization", layer_normalisation},
           {"ReduceL2", reduction<euclidean_length>},
           {"LRN", response_normalisation}};

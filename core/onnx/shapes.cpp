@@ -31,21 +31,24 @@ void flatten_at(Node& node) {
 }
 
 void squeeze(Node& node) {
-  Shape sizes = node.shape(0);
-  const Order axes = node.integers_from("axes", 1);
-  for (const int64_t axis : axes) sizes[Node::axis_in(axis, node.rank(0))] = 0;
-  std::erase(sizes, axes.empty() ? 1 : 0);
-  give_reshaped(node, sizes);
+  const Shape sizes = node.shape(0);
+  Order axes = node.integers_from("axes", 1);
+  for (int64_t& axis : axes) axis = Node::axis_in(axis, node.rank(0));
+  Laid x = node.input(0);
+  for (int axis = x.rank() - 1; axis >= 0; --axis) {
+    if (axes.empty() ? sizes[axis] == 1 : std::ranges::count(axes, axis) > 0) x = node.respliced(x, axis, axis + 1, {});
+  }
+  give_moved(node, x);
 }
 
 void unsqueeze(Node& node) {
-  Shape sizes = node.shape(0);
+  Laid x = node.input(0);
   const Order given = node.integers_from("axes", 1);
   std::set<int64_t> axes;
-  for (const int64_t axis : given) axes.insert(Node::axis_in(axis, static_cast<int>(sizes.size() + given.size())));
+  for (const int64_t axis : given) axes.insert(Node::axis_in(axis, x.rank() + static_cast<int>(given.size())));
   if (axes.size() != given.size()) throw InputError("it names an axis twice");
-  for (const int64_t axis : axes) sizes.insert(sizes.begin() + axis, 1);
-  give_reshaped(node, sizes);
+  for (const int64_t axis : axes) x = node.respliced(x, axis, axis, {1});
+  give_moved(node, x);
 }
 
 // Only the note of where the axes lie changes.
@@ -88,11 +91,7 @@ void concatenate(Node& node) {
   std::vector<Tensor> parts;
   for (const int i : present) {
     if (node.rank(i) != lead.rank()) throw InputError("its inputs differ in their number of axes");
-    const Tensor part = node.weight(i, lead.order, false);
-    // A constant is the same for every sample.
-    Shape shape = part.shape();
-    if (place > 0 && lead.tensor.size() < 0 && shape[0] == 1) shape[0] = lead.tensor.dim(0);
-    parts.push_back(broadcast(part, shape));
+    parts.push_back(place > 0 ? node.part_beside(i, node.shape(i), lead) : node.weight(i, lead.order, false));
   }
   give_moved(node, lead.with(concat(parts, place)));
 }
@@ -156,18 +155,6 @@ void slice_axes(Node& node) {
     x = x.picked(axis, places);
   }
   give_moved(node, x);
-}
-
-void gather(Node& node) {
-  Shape sizes = node.shape(0);
-  const Shape indices = node.shape(1);
-  const int64_t axis = Node::axis_in(node.integer("axis", 0), node.rank(0)), size = sizes[axis];
-  Order places = node.known_integers(1);
-  for (int64_t& place : places) place += place < 0 ? size : 0;
-  sizes.insert(sizes.erase(sizes.begin() + axis), indices.begin(), indices.end());
-  give_moved(node, node.reshaped(places == plain_order(static_cast<int>(size)) ? node.input(0)
-                                                                               : node.input(0).picked(axis, places),
-                                 sizes));
 }
 
 void expand(Node& node) {
@@ -234,7 +221,6 @@ Converters shape_converters() {
           {"Tile", tile},
           {"Split", split},
           {"Slice", slice_axes},
-          {"Gather", gather},
           {"Expand", expand},
           {"Pad", pad_axes}};
 }

@@ -89,9 +89,26 @@ void transposed_convolution(Node& node) {
   window.give(node, node.has(2) ? y + node.weight(2, {0}) : y);
 }
 
+Tensor maximum_in(const Sliding& window) {
+  if (element_count(window.size) <= most_pool_taps) return max_pool(window.x, window.size, window.options);
+  Tensor x = window.x;
+  for (int axis = 0; axis < window.axes(); ++axis) {
+    const auto only = [&](const PerAxis& all, int64_t others) {
+      Shape values(window.axes(), others);
+      values[axis] = all.values[axis];
+      return values;
+    };
+    const WindowOptions& all = window.options;
+    x = max_pool(x, only(window.size, 1),
+                 {.stride = only(all.stride, 1), .pad = only(all.pad, 0), .pad_after = only(all.pad_after, 0)});
+  }
+  return x;
+}
+
 void pool(Node& node) {
   Sliding window(node, Shape(std::max(node.rank(0) - 2, 0), 1));
   if (std::ranges::max(window.options.dilation.values) > 1) throw InputError("dilations are not supported");
+  check_shape(window.size);
   window.pad_automatically();
   const bool counts_padding = node.integer("count_include_pad", 0), rounds_up = node.integer("ceil_mode", 0);
   for (int axis = 0; axis < window.axes(); ++axis) {
@@ -105,7 +122,7 @@ void pool(Node& node) {
   }
   node.ignore("storage_order");
   window.give(node, node.type() == "MaxPool"
-                        ? max_pool(window.x, window.size, window.options)
+                        ? maximum_in(window)
                         : average_pool(window.x, window.size, window.options, counts_padding && !rounds_up));
 }
 

@@ -2,6 +2,8 @@
 
 #include <onnx/onnx_pb.h>
 
+#include "core/graph/autograd.h"
+#include "core/ops/ops.h"
 #include "core/passes/rewrite.h"
 #include "tests/onnx/files.h"
 
@@ -70,6 +72,96 @@ TEST(Import, SlicesInStepsFromEveryStart) {
   }
 }
 
+onnx::File with_ports(onnx::File file) {
+  file.opset = 16;
+  file.inputs = {{"x", onnx::Element::f32, Shape{1, 3, 8, 8}}};
+  file.outputs = {{"y"}};
+  return file;
+}
+
+// Runs two images at once through a file from x to y. Each must give wanted(pixel(channel, row, column)).
+template <class Wanted>
+void expect_for_each_sample(const onnx::File& file, const Wanted& wanted) {
+  Program program = compile(imported(with_ports(file)), {.batch = 2});
+  const onnx::Constant images = random_constant({2, 8, 8, 3}, 4);
+  program.set("image", *images);
+  program.run();
+  std::vector<float> values;
+  for (int sample = 0; sample < 2; ++sample) {
+    const auto pixel = [&](int c, int y, int x) { return images->as()[((sample * 8 + y) * 8 + x) * 3 + c]; };
+    std::ranges::copy(wanted(pixel), std::back_inserter(values));
+  }
+  const std::span found = program.output("y").as();
+  EXPECT_THAT(std::vector(found.begin(), found.end()), Pointwise(FloatNear(1e-6), values));
+}
+
+TEST(Import, GathersAndScattersOnAGrid) {
+  // Rows 5 and 2 of channels 0 and 2, negated, take the place of the same rows of channel 1 and then of channel 0.
+  const auto grid = [](int64_t first, int64_t second) {
+    return onnx::whole_numbers({1, 2, 2, 3}, {0, first, 5, 0, first, 2, 0, second, 5, 0, second, -6});
+  };
+  const onnx::File file{.constants = {{"from", grid(0, 2)}, {"to", grid(1, 0)}},
+                        .operations = {{"GatherND", {"x", "from"}, {"rows"}},
+                                       {"Neg", {"rows"}, {"negated"}},
+                                       {"ScatterND", {"x", "to", "negated"}, {"changed"}},
+                                       {"Flatten", {"changed"}, {"y"}}}};
+  expect_for_each_sample(file, [](const auto& pixel) {
+    std::vector<float> values;
+    for (int i = 0; i < 3 * 64; ++i) {
+      const int c = i / 64, y = i / 8 % 8, x = i % 8;
+      values.push_back(c < 2 && (y == 2 || y == 5) ? -pixel(2 - 2 * c, y, x) : pixel(c, y, x));
+    }
+    return values;
+  });
+}
+
+TEST(Import, UnrollsALoopAndStacksItsSteps) {
+  const auto body = std::make_shared<const onnx::File>(
+      onnx::File{.inputs = {{"step"}, {"go"}, {"total"}},
+                 .outputs = {{"go"}, {"next"}, {"next"}},
+                 .operations = {{"Gather", {"means", "step"}, {"mean"}, {{"axis", Shape{1}}}},
+                                {"Add", {"total", "mean"}, {"next"}}}});
+  const onnx::File file{
+      .constants = {{"steps", onnx::whole_numbers({}, {3})}, {"start", scalar(1)}},
+      .operations = {{"ReduceMean", {"x"}, {"means"}, {{"axes", Shape{2, 3}}, {"keepdims", Shape{0}}}},
+                     {"Loop", {"steps", "", "start"}, {"last", "y"}, {{"body", body}}}}};
+  expect_for_each_sample(file, [](const auto& pixel) {
+    std::vector<float> totals(3, 1);
+    for (int i = 0; i < 3 * 64; ++i) {
+      for (int step = i / 64; step < 3; ++step) totals[step] += pixel(i / 64, i / 8 % 8, i % 8) / 64;
+    }
+    return totals;
+  });
+}
+
+TEST(Import, KeepsOneRowOfAConstantMadeForAFixedBatch) {
+  onnx::File file{.opset = 13,
+                  .inputs = {{"x", onnx::Element::f32, Shape{2, 3, 8, 8}}},
+                  .outputs = {{"y"}},
+                  .constants = {{"offset", std::make_shared<Array>(Array({2, 3, 1, 1}, {1, 2, 3, 1, 2, 3}))}},
+                  .operations = {{"Add", {"x", "offset"}, {"y"}}}};
+  EXPECT_EQ(imported(file).store()->get("offset").bytes(), Array({3}, {1, 2, 3}).bytes());
+  file.constants["offset"] = random_constant({2, 3, 1, 1}, 1);
+  EXPECT_THAT([&] { imported(file); }, RefusedWith("Add", "differs between the samples"));
+}
+
+TEST(Import, TheMaximumOfAWideWindowHasAGradient) {
+  const std::vector<onnx::Operation> endings{{"MaxPool", {"wide"}, {"y"}, {{"kernel_shape", Shape{8, 40}}}},
+                                             {"ReduceMax", {"row"}, {"y"}, {{"axes", Shape{2}}}}};
+  for (const onnx::Operation& ending : endings) {
+    const onnx::File file{
+        .constants = {{"times", list({1, 1, 1, 5})}, {"flat", list({1, 3, -1})}},
+        .operations = {{"Tile", {"x", "times"}, {"wide"}}, {"Reshape", {"wide", "flat"}, {"row"}}, ending}};
+    expect_for_each_sample(file, [](const auto& pixel) {
+      std::vector<float> largest(3, -1);
+      for (int i = 0; i < 3 * 64; ++i) largest[i / 64] = std::max(largest[i / 64], pixel(i / 64, i / 8 % 8, i % 8));
+      return largest;
+    });
+    const Graph graph = imported(with_ports(file));
+    EXPECT_NO_THROW(grad(sum(graph.find_output("y")), graph.inputs()));
+  }
+}
+
 TEST(Import, RefusesByName) {
   const auto with = [](const onnx::Operation& last) {
     onnx::File file = small_classifier();
@@ -79,6 +171,8 @@ TEST(Import, RefusesByName) {
   EXPECT_THAT(with({"TopK", {"features"}, {"y"}}), RefusedWith("TopK"));
   EXPECT_THAT(with({"Relu", {"features"}, {"y"}, {{"slope", Shape{2}}}, "last"}), RefusedWith("Relu 'last'", "slope"));
   EXPECT_THAT(with({"Softmax", {"features"}, {"y"}, {{"axis", Shape{0}}}}), RefusedWith("Softmax", "batch"));
+  EXPECT_THAT(with({"Pad", {"x", "pads"}, {"y"}, {{"mode", std::vector<std::string>{"odd"}}}}),
+              RefusedWith("mode = odd"));
   EXPECT_THAT(with({"Relu", {"nowhere"}, {"y"}}), RefusedWith("'nowhere'"));
 }
 

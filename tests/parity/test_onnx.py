@@ -121,7 +121,7 @@ def test_an_imported_mobilenet_learns_a_new_task(tmp_path):
 def lively(name, value):
     """A fresh model's heads may be zero, and its image fades out layer by layer. Either would hide a fault."""
     if value.dim() > 1:
-        return torch.randn_like(value) * ((0.05 if name.startswith("head.") else 1.5) / value[0].numel()) ** 0.5
+        return torch.randn_like(value) * ((0.3 if name.startswith("head.") else 2) / value[0].numel()) ** 0.5
     return value + torch.rand_like(value) * 0.2 - 0.1
 
 

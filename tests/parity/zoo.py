@@ -47,9 +47,11 @@ class Detector(nn.Module):
 
     def decode(self, x):
         batch, _, rows, columns = x.shape
-        centre, size, scores = x.view(batch, 3, 7, rows, columns).permute(0, 1, 3, 4, 2).sigmoid().split((2, 2, 3), 4)
+        boxes = x.view(batch, 3, 7, rows, columns).permute(0, 1, 3, 4, 2).sigmoid()
+        boxes[..., :4] = boxes[..., :4] * 2
+        centre, size, scores = boxes.split((2, 2, 3), 4)
         grid = torch.stack(torch.meshgrid(torch.arange(rows), torch.arange(columns), indexing="ij"), 2).float()
-        return torch.cat([(centre * 2 + grid) * 8, (size * 2) ** 2, scores], 4).reshape(batch, -1, 7)
+        return torch.cat([(centre + grid) * 8, size**2, scores], 4).reshape(batch, -1, 7)
 
 
 class RowReader(nn.Module):
@@ -79,6 +81,8 @@ ZOO = {
     "tf_mobilenet": (lambda: timm.create_model("tf_mobilenetv3_small_075"), 64),
     "convnext": (lambda: timm.create_model("convnext_atto", ls_init_value=0.5), 64),
     "vit": (lambda: timm.create_model("vit_tiny_patch16_224", img_size=64, depth=2), 64),
+    "attention": (lambda: models.VisionTransformer(64, 16, 2, 2, 16, 32, num_classes=5), 64),
+    "swin": (lambda: models.SwinTransformer([4, 4], 8, [2, 2], [2, 2], [4, 4], num_classes=5), 64),
     "unet": (UNet, 32),
     "detector": (Detector, 64),
     "row_reader": (RowReader, 32),
