@@ -36,15 +36,20 @@ def hardware() -> str:
     return f"{name[1] if name else platform.machine()}, {len(os.sched_getaffinity(0))} cores"
 
 
+def table(header: list[str], rows: list[list[str]]) -> str:
+    lines = [header, ["---", *("--:" for _ in header[1:])], *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
 def markdown(results: list[Result]) -> str:
     """One table, with a row for each result. They are all of training, or all of inference."""
     first = results[0]
     title, peer = ("Training, samples/s", "PyTorch") if first.case.training else ("Inference, ms", "ONNX Runtime")
     modes = [f"{peer} {first.peer_version}, {mode}" for mode in first.peer_ms]
     header = [title, "Batch", "Threads", *modes, f"Tercel, {first.isa}", "Tercel's speed over the best"]
-    rows = [header, ["---", *("--:" for _ in header[1:])]]
+    rows = []
     for result in results:
         case = result.case
         figures = [result.figure(times) for times in (*result.peer_ms.values(), result.tercel_ms)]
         rows.append([f"`{case.network}`", str(case.batch), str(case.threads), *figures, result.speed_up()])
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return table(header, rows)

@@ -1,4 +1,5 @@
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "core/base/random.h"
 #include "deploy/predict/predictor.h"
@@ -68,6 +69,7 @@ void report(const Options& options, const Common& common, const Model& model, co
   const double median = times[times.size() / 2];
   const double p99 = times[times.size() * 99 / 100];
   Json json{{"median_ms", 1e3 * median},
+            {"mean_ms", 1e3 * std::reduce(times.begin(), times.end()) / static_cast<double>(times.size())},
             {"p99_ms", 1e3 * p99},
             {"samples_per_s", batch / median},
             {"batch", batch},
