@@ -85,7 +85,7 @@ TERCEL_PIXEL_LOOP void locate_squares(const ImageView image, const Line line, in
   const int channels = image.channels(), stride = static_cast<int>(image.stride);
   const int last_row = std::max(image.height - 2, 0), last_column = std::max(image.width - 2, 0);
   const auto sixteenths = [](float place, int size) {
-    return std::min(std::max(static_cast<int>(place * 16 + 0.5F), 0), 16 * (size - 1));
+    return std::min(std::max(static_cast<int>((place + 1 / 32.0F) * 16), 0), 16 * (size - 1));
   };
   for (int i = 0; i < count; ++i) {
     const int x = sixteenths(line.x + static_cast<float>(i) * line.step_x, image.width);

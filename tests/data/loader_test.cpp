@@ -10,7 +10,6 @@ namespace tercel {
 namespace {
 
 using testing::ElementsAre;
-using testing::HasSubstr;
 
 const Preprocessing small_input = {6, 4};
 
