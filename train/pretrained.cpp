@@ -85,7 +85,7 @@ std::vector<std::string> copy_from(const fs::path& file, const Model& model, std
 
 }  // namespace
 
-void adopt_pretrained_settings(Config config) {
+void adopt_pretrained_settings(const Config& config) {
   const Config model = config.section("model"), train = config.section("train");
   const std::vector<fs::path> init = train.paths("init");
   const bool adopts = !train.has("own_settings") || !train.require<bool>("own_settings");

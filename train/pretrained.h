@@ -8,7 +8,7 @@ namespace tercel {
 
 // Completes a config with what the weights that it starts from depend on: an imported model's input section, or a
 // MobileNet's epsilon, padding and normalisation.
-void adopt_pretrained_settings(Config config);
+void adopt_pretrained_settings(const Config& config);
 
 // Loads `train.init` into the model, and refuses a first stage that freezes what that lacks. Returns what the user
 // should be told.

@@ -284,7 +284,7 @@ std::vector<NamedTensor> import_network(const File& file, Tensor images) {
     // A map that lies as a convolution left it shows where its channels are. Any other has them where the input does.
     const bool is_planes = output.rank() > 3 && (planar || output.order == channels_last(output.rank()));
     Order order = is_planes ? channels_last(output.rank()) : plain_order(output.rank());
-    std::ranges::stable_partition(order, [&](int64_t axis) { return axis == output.order[0]; });
+    std::stable_partition(order.begin(), order.end(), [&](int64_t axis) { return axis == output.order[0]; });
     outputs.push_back({name, output.arranged(order)});
   }
   return outputs;

@@ -2,10 +2,12 @@
 
 import json
 import os
+from functools import partial
 
 import onnx
 import pytest
 import torch
+from safetensors import safe_open
 from safetensors.torch import load_file
 
 import zoo
@@ -33,15 +35,21 @@ def expect_onnx_runtimes_outputs(file, images, folder):
     return wanted
 
 
+def two_images(model):
+    with safe_open(model, "pt") as file:
+        shape = json.loads(file.metadata()["graph"])["ops"][0]["attributes"]["shape"]
+    pixels = torch.randint(256, (2, *shape[1:]), dtype=torch.uint8)
+    pixels[1] //= 3
+    return pixels
+
+
 def expect_faithful_export(model, folder):
     """Checked, the same in ONNX Runtime, and the same when imported again. Gives the pixels and their outputs."""
     exported, again = folder / "exported.onnx", folder / "again.tercel"
     tercel("export", model, "--out", exported)
     onnx.checker.check_model(exported, full_check=True)
     tercel("export", exported, "--out", again)
-    port = onnx.load(exported).graph.input[0].type.tensor_type
-    pixels = torch.randint(256, (2, *(axis.dim_value for axis in port.shape.dim[1:])), dtype=torch.uint8)
-    pixels[1] //= 3
+    pixels = two_images(model)
     inputs, wanted = by_onnx_runtime(exported, pixels)
     for file in (model, again):
         for name, found in predict(file, inputs, folder).items():
@@ -118,17 +126,26 @@ def test_an_imported_mobilenet_learns_a_new_task(tmp_path):
     assert not before["conv1.weight"].equal(after["conv1.weight"])
 
 
-def lively(name, value):
-    """A fresh model's heads may be zero, and its image fades out layer by layer. Either would hide a fault."""
+def lively_model(name, folder):
+    """A fresh model's heads may be zero, and its image fades out layer by layer. Either would hide a fault, so this
+    draws ever larger weights until every output tells two images apart."""
+    model = folder / "model.tercel"
+    tercel("export", name, "--out", model)
+    pixels = two_images(model)
+    for gain in (1.4, 1.6, 1.8, 2, 2.4, 3):
+        change_weights(model, partial(drawn_again, gain))
+        if all((a - b).norm() > 1e-3 * a.norm() for a, b in predict(model, {"image": pixels}, folder).values()):
+            return model
+    pytest.fail("its outputs do not depend on the image")
+
+
+def drawn_again(gain, name, value):
     if value.dim() > 1:
-        return torch.randn_like(value) * ((0.3 if name.startswith("head.") else 2) / value[0].numel()) ** 0.5
+        return torch.randn_like(value) * ((0.1 if name.startswith("head.") else gain) / value[0].numel()) ** 0.5
     return value + torch.rand_like(value) * 0.2 - 0.1
 
 
 @pytest.mark.parametrize("name", sorted(file.stem for file in (ROOT / "configs").glob("*.json")))
 def test_every_network_exports(name, tmp_path):
     torch.manual_seed(0)
-    tercel("export", name, "--out", tmp_path / "model.tercel")
-    change_weights(tmp_path / "model.tercel", lively)
-    for first, second in expect_faithful_export(tmp_path / "model.tercel", tmp_path)[1].values():
-        assert (first - second).norm() > 1e-3 * first.norm()
+    expect_faithful_export(lively_model(name, tmp_path), tmp_path)
