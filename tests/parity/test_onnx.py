@@ -131,9 +131,10 @@ def lively_model(name, folder):
     draws ever larger weights until every output tells two images apart."""
     model = folder / "model.tercel"
     tercel("export", name, "--out", model)
-    pixels = two_images(model)
-    for gain in (1.4, 1.6, 1.8, 2, 2.4, 3):
-        change_weights(model, partial(drawn_again, gain))
+    pixels, fresh = two_images(model), model.read_bytes()
+    for tenths in range(14, 30):
+        model.write_bytes(fresh)
+        change_weights(model, partial(drawn_again, tenths / 10))
         if all((a - b).norm() > 1e-3 * a.norm() for a, b in predict(model, {"image": pixels}, folder).values()):
             return model
     pytest.fail("its outputs do not depend on the image")
