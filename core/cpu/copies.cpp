@@ -25,14 +25,17 @@ bool emit_copy(Lowering& lowering, Tensor tensor) {
   Step& step = lowering.plan.add_step(tensor.op().name, tensor);
   const BodyPlaces places(step, tensor);
   const int64_t length = row_length(tensor, tensor), rows = tensor.size() / length;
-  lowering.define(step, lowering.workers_for(tensor.size() / 4), [=, pads = tensor.is("pad")](Worker worker) {
+  Slices slices{rows, places.inputs};
+  slices.places.push_back(places.result);
+  lowering.define(step, lowering.workers_for(tensor.size() / 4), slices, [=, pads = tensor.is("pad")](Worker worker) {
     const Range mine = worker.share(rows);
-    for (int64_t row = mine.first; row < mine.last; ++row) {
-      float* to = places.result.data() + row * length;
-      if (pads) std::fill_n(to, length, 0.0F);
-      for (size_t i = 0; i < runs.size(); ++i)
-        std::copy_n(places.inputs[i].data() + row * runs[i].source_length + runs[i].from, runs[i].count,
-                    to + runs[i].to);
+    float* to = worker.at(places.result);
+    if (pads) std::fill_n(to + mine.first * length, mine.size() * length, 0.0F);
+    for (size_t i = 0; i < runs.size(); ++i) {
+      const Run run = runs[i];
+      const float* from = worker.at(places.inputs[i]);
+      for (int64_t row = mine.first; row < mine.last; ++row)
+        std::copy_n(from + row * run.source_length + run.from, run.count, to + row * length + run.to);
     }
   });
   return true;

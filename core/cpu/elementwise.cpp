@@ -1,4 +1,5 @@
-// Steps that need no more than a loop: formulas, bytes to floats, the portable bodies, and ops of a user's own.
+// Steps that need no more than a loop: formulas, bytes to floats, random numbers, the portable bodies, and ops of a
+// user's own.
 
 #include "core/cpu/lowering.h"
 #include "core/graph/evaluate.h"
@@ -11,12 +12,18 @@ void emit_formulas(Lowering& lowering, const FormulaGroup& group) {
   const FormulaStep fused(lowering.plan, group);
   const int workers =
       lowering.workers_for(int64_t{group.program.size} * group.program.slot_count() / lowering.kernels.lanes);
-  const PerWorker scratch(*fused.step, workers, sizeof(float) * Kernels::formula_scratch_floats);
-  lowering.define(*fused.step, workers, [=, kernel = lowering.kernels.formulas](Worker worker) {
-    constexpr int line = Memory::alignment / sizeof(float);
-    const Range lines = worker.share(divide_up(fused.program.size, line));
-    const auto last = static_cast<int>(std::min<int64_t>(lines.last * line, fused.program.size));
-    kernel(fused.program, fused.pointers(), static_cast<int>(lines.first * line), last, scratch.of(worker.index));
+  const Place scratch = scratch_for(*fused.step, sizeof(float) * Kernels::formula_scratch_floats);
+  Slices slices{fused.program.size, fused.results, /*least=*/4096};
+  for (size_t i = 0; i < fused.operands.size(); ++i) {
+    if (fused.program.spreads[i].repeat == 1) slices.places.push_back(fused.operands[i]);
+  }
+
+  lowering.define(*fused.step, workers, slices, [=, kernel = lowering.kernels.formulas](Worker worker) {
+    FormulaPointers pointers{};
+    for (size_t i = 0; i < fused.operands.size(); ++i) pointers.operands[i] = worker.at(fused.operands[i]);
+    for (size_t i = 0; i < fused.results.size(); ++i) pointers.results[i] = worker.at(fused.results[i]);
+    const Range mine = worker.share(fused.program.size);
+    kernel(fused.program, pointers, static_cast<int>(mine.first), static_cast<int>(mine.last), worker.at(scratch));
   });
 }
 
@@ -36,14 +43,29 @@ bool emit_pixels(Lowering& lowering, Tensor tensor) {
   Step& step = lowering.plan.add_step("from_pixels", tensor);
   const Place x = step.read(tensor.input(0));
   const Place y = step.write(tensor);
-  lowering.define(step, lowering.workers_for(size / 4),
+  const int64_t channels = tensor.dim(-1);
+  lowering.define(step, lowering.workers_for(size / 4), {size / channels, {x, y}, run / channels},
                   [=, factors = PixelScale(tensor, run), kernel = lowering.kernels.from_pixels](Worker worker) {
-                    const Range mine = worker.share(divide_up(size, run));
-                    for (int64_t at = mine.first * run; at < mine.last * run; at += run) {
-                      kernel(x.data<uint8_t>() + at, factors.scale.data(), factors.offset.data(),
-                             static_cast<int>(std::min<int64_t>(run, size - at)), y.data() + at);
+                    const Range mine = worker.share(size / channels);
+                    for (int64_t at = mine.first * channels, end = mine.last * channels; at < end; at += run) {
+                      kernel(worker.at<uint8_t>(x) + at, factors.scale.data(), factors.offset.data(),
+                             static_cast<int>(std::min<int64_t>(run, end - at)), worker.at(y) + at);
                     }
                   });
+  return true;
+}
+
+bool emit_uniform(Lowering& lowering, Tensor tensor) {
+  if (!tensor.is("uniform")) return false;
+  Step& step = lowering.plan.add_step("uniform", tensor);
+  const Place key = step.read(tensor.input(0)), y = step.write(tensor);
+  const int64_t samples = tensor.dim(0), each = tensor.size() / samples, stream = tensor.attributes().integer("stream");
+  lowering.define(
+      step, lowering.workers_for(tensor.size()), {samples, {y}}, [=, kernel = lowering.kernels.uniform](Worker worker) {
+        const Range mine = worker.share(samples);
+        for (int64_t i = mine.first; i < mine.last; ++i)
+          kernel(sample_key(key.data<int32_t>(), stream, i), static_cast<int>(each), worker.at(y) + i * each);
+      });
   return true;
 }
 

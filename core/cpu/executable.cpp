@@ -1,28 +1,36 @@
 #include "core/cpu/executable.h"
 
 #include "core/base/threads.h"
+#include "core/cpu/chains.h"
 #include "core/cpu/isa.h"
+#include "core/cpu/lowering.h"
 #include "core/cpu/task_list.h"
+#include "core/passes/passes.h"
 
 namespace tercel::cpu {
 namespace {
 
 class CpuExecutable final : public Executable {
  public:
-  CpuExecutable(const Graph& graph, const CompileOptions& options)
+  CpuExecutable(const Graph& graph, const CompileOptions& options, int64_t cache_bytes)
       : plan_(graph), store_(*graph.store()), kernels_(kernels_for(options.isa)) {
-    Lowering lowering{plan_, kernels_, options.threads > 0 ? options.threads : available_threads(), options.fuse};
+    const int threads = options.threads > 0 ? options.threads : available_threads();
+    Lowering lowering{plan_, kernels_, threads, options.fuse, cache_bytes, tasks_};
     const auto emit = [&](Tensor tensor) {
-      const auto emitters = {emit_stem,      emit_conv,   emit_weight_grad, emit_pool,
-                             emit_normalise, emit_resize, emit_copy,        emit_neighbour_sum,
-                             emit_sum,       emit_pixels, emit_body,        emit_reference};
+      const auto emitters = {emit_stem,    emit_conv, emit_weight_grad,   emit_pool, emit_normalise,
+                             emit_resize,  emit_copy, emit_neighbour_sum, emit_sum,  emit_pixels,
+                             emit_uniform, emit_body, emit_reference};
       return std::ranges::any_of(emitters, [&](auto emitter) { return emitter(lowering, tensor); });
     };
-    plan_.build(options.fuse, emit, [&](const FormulaGroup& group) { emit_formulas(lowering, group); });
-    for (const Step* step : plan_.order()) {
-      (step->phase == Phase::prepare ? preparation_ : tasks_).add(std::move(lowering.tasks[step->id]));
+    plan_.build(
+        options.fuse, emit, [&](const FormulaGroup& group) { emit_formulas(lowering, group); },
+        [&] { chains_ = form_chains(plan_, tasks_, threads, cache_bytes); });
+    for (const Chain& chain : chains_) {
+      (is_preparation(chain) ? preparation_ : main_).add(chain.workers, [this, &chain](int worker) {
+        chain.run(worker, tasks_, worker == 0 ? step_seconds_ : nullptr);
+      });
     }
-    place_buffers();
+    place_buffers(std::max(preparation_.team(), main_.team()));
     for (const Tensor input : graph.inputs()) inputs_.push_back({input.type(), plan_.place(input).data()});
     for (const auto& [name, output] : graph.outputs()) outputs_.push_back({output.type(), plan_.place(output).data()});
   }
@@ -30,67 +38,80 @@ class CpuExecutable final : public Executable {
   const View& input(size_t index) override { return inputs_[index]; }
   const View& output(size_t index) override { return outputs_[index]; }
   std::string target() const override { return kernels_.name; }
-  size_t arena_bytes() const override { return plan_.arena_bytes(); }
-  void run() override { run(nullptr); }
+  size_t arena_bytes() const override { return arena_bytes_; }
+  void run() override { run(nullptr, nullptr); }
 
+  // A chain's time is divided between its steps as its first worker's was.
   std::vector<StepTime> run_timed() override {
-    std::vector<double> clock(tasks_.size() + 1);
-    run(clock.data());
+    std::vector<double> clock(main_.size() + 1), seconds(tasks_.size());
+    run(clock.data(), seconds.data());
     std::vector<StepTime> times;
-    for (size_t i = 0; i < tasks_.size(); ++i) {
-      const Step& step = *plan_.order()[preparation_.size() + i];
-      times.push_back({step.kernel, describe(step), clock[i + 1] - clock[i], step.multiply_adds});
+    for (size_t i = 0; i < main_.size(); ++i) {
+      const Chain& chain = chains_[preparation_.size() + i];
+      double total = 1e-12;
+      for (const Step* step : chain.steps) total += seconds[step->id];
+      for (const Step* step : chain.steps) {
+        times.push_back({step->kernel, (step->follows_on ? "+ " : "") + describe(*step),
+                         (clock[i + 1] - clock[i]) * seconds[step->id] / total, step->multiply_adds});
+      }
     }
     return times;
   }
 
-  Trace run_traced() override {
-    store_.synchronise();
-    Trace trace;
-    for (size_t i = 0; i < plan_.order().size(); ++i) {
-      i < preparation_.size() ? preparation_.run_one(i) : tasks_.run_one(i - preparation_.size());
-      for (const Tensor result : plan_.order()[i]->results) {
-        if (!result.is_variable()) trace[result.id()] = Array(View{result.type(), plan_.place(result).data()});
-      }
-    }
-    if (!plan_.graph().assignments().empty()) store_.changed();
-    return trace;
-  }
-
  private:
-  void place_buffers() {
-    arena_ = Memory(plan_.arena_bytes());
+  static bool is_preparation(const Chain& chain) { return chain.steps[0]->phase == Phase::prepare; }
+
+  void place_buffers(int workers) {
+    const size_t stride = plan_.local_bytes() + Memory::slack;
+    arena_bytes_ = plan_.arena_bytes() + workers * stride;
+    arena_ = Memory(arena_bytes_);
     for (Buffer& buffer : plan_.buffers()) {
       buffer.data = buffer.is_variable() ? static_cast<std::byte*>(store_.get(buffer.leaf.name()).view().data)
                                          : arena_.data() + buffer.offset;
+      if (buffer.local_bytes > 0) {
+        buffer.data += plan_.arena_bytes();
+        buffer.worker_stride = stride;
+      }
       if (buffer.leaf.is("constant"))
         std::ranges::copy(buffer.leaf.attributes().reals("values"), Place{&buffer}.data());
     }
   }
 
-  void run(double* clock) {
+  void run(double* clock, double* step_seconds) {
+    step_seconds_ = step_seconds;
     store_.synchronise();
     if (prepared_version_ != store_.version()) preparation_.run();
-    tasks_.run(clock);
+    main_.run(clock);
     if (!plan_.graph().assignments().empty()) store_.changed();
     prepared_version_ = store_.version();
   }
 
-  TaskList preparation_, tasks_;
+  TaskList preparation_, main_;
   Plan plan_;
   Store& store_;
   const Kernels& kernels_;
+  std::vector<Task> tasks_;  // by step id
+  std::vector<Chain> chains_;
   Memory arena_;
+  size_t arena_bytes_ = 0;
 
   std::vector<View> inputs_, outputs_;
 
   uint64_t prepared_version_ = 0;
+  double* step_seconds_ = nullptr;
 };
 
 }  // namespace
 
+std::unique_ptr<Executable> make_executable_for_cache(const Graph& graph, const CompileOptions& options,
+                                                      int64_t cache_bytes) {
+  const Graph tuned = options.fuse ? recompute(turn_dense_layers(graph, 2 * cache_bytes)) : graph;
+  return std::make_unique<CpuExecutable>(tuned, options, cache_bytes);
+}
+
+// A fixed size, and not the machine's own, so that a run gives the same bytes on any processor of its instruction set.
 std::unique_ptr<Executable> make_executable(const Graph& graph, const CompileOptions& options) {
-  return std::make_unique<CpuExecutable>(graph, options);
+  return make_executable_for_cache(graph, options, 512 << 10);
 }
 
 }  // namespace tercel::cpu

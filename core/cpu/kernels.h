@@ -12,6 +12,15 @@ namespace tercel::cpu {
 
 // Offsets are in floats throughout.
 
+// Memory that a chain's next tile will read. Kernels that are bound by arithmetic fetch it as they go, so that those
+// bound by memory find it in cache.
+struct Lookahead {
+  struct Span {
+    const char *next, *end;
+  };
+  Span *span, *end;
+};
+
 // A run of inputs that is contiguous in the image and in the weights, relative to a pixel.
 struct Segment {
   int32_t input, weight, length;
@@ -39,13 +48,14 @@ struct Product {
   const float* bias = nullptr;
   const float* residual = nullptr;
   Activation activation = Activation::none;
+  Lookahead* ahead = nullptr;
 };
 
 // gradient[channel][depth] += dy x patch
 struct WeightGrad {
   // Pixels summed in registers at a time: their strip of inputs fills half of a 32 kB L1.
   static constexpr int chunk = 168;
-  static constexpr int scratch_floats(int channels) { return chunk * (channels + 4 + 3 * 16); }
+  static constexpr int scratch_floats(int channels) { return chunk * (channels + 8 + 3 * 16) + 16; }
 
   const float* input;
   const float* dy;
@@ -53,28 +63,58 @@ struct WeightGrad {
   int channels;
   float* gradient;
   float* scratch;
+  Lookahead* ahead = nullptr;
 };
 
-// The weight gradient from one pooled row, where each channel of each pixel has one winning position.
+// Four by four outputs of a Winograd convolution, or the six by six inputs that they read.
+struct Square {
+  int32_t offset;         // of its corner in the sample, which may lie in the padding
+  uint8_t rows, columns;  // a bit for each that is in the image
+};
+
+// A run of squares, and their transforms: [plane][square][channel].
+struct Squares {
+  static constexpr int planes = 36;
+
+  const Square* of_sample;
+  int per_sample, sample_size;
+  int64_t first;  // counting through the batch
+  int count;
+  int row_stride, pixel_stride;
+  int channels;
+  float* transformed;
+  int transformed_stride;
+  int64_t plane_stride;
+};
+
+// The weight gradient from a piece of a pooled row, where each channel of each pixel has one winning position. The
+// image is first copied column by column, so that every window is one run of memory.
 struct SparseWeightGrad {
-  const float* input;          // padded rows
-  const int32_t* tap_offsets;  // from a pooled pixel's first input to that of each tap's window
-  int pixel_stride, row_stride;
-  int rows, run;  // the convolution's window: `run` is its width times its channels, rounded up to whole vectors
+  const float* image;  // padded rows, at the first column to copy
+  int row_stride, pixel_stride;
+  int rows, run;  // of a column
+  float* columns;
+  int column_count, column_stride;
+
+  int first_window;            // from `columns` to that of the first pooled pixel's first tap
+  const int32_t* tap_offsets;  // from there to that of each tap
+  int pooled_stride;
+  int window;  // in floats, rounded up to whole vectors
   const float* dy;
   const uint8_t* taps;
   int pixels, channels;
-  float* gradient;  // [channel][row][run], added to
+  float* gradient;  // [channel][window], added to
 };
 
-// One row of a max pool.
+// One row of a max pool, or of its gradient, which reads `values` and `taps` and adds to `rows`.
 struct PoolRow {
-  const float* const* rows;  // one for each row of the window, through all depths; null in the padding
+  float* const* rows;  // one for each row of the window, through all depths; null in the padding
   int row_count;
   WindowAxis width;
   int channels;
   float* values;  // either may be null
   uint8_t* taps;
+  bool overlaps = true;  // if windows do not, the gradient need not read what it adds to
 };
 
 // Rows of channels, with z = (x - mean) * scale + shift, and g = dy passed back through activation(z).
@@ -106,9 +146,9 @@ struct LossRow {
   const float *upper, *lower;
   float share;
   const float* labels;
-  float* scratch;  // a vector for each class
-  float* losses;
-  const float* dy = nullptr;  // if given, it adds to the gradients and sets no losses
+  float* scratch;             // a vector for each class
+  float* losses;              // may be null
+  const float* dy = nullptr;  // if given, it adds to the gradients
   float *upper_grad = nullptr, *lower_grad = nullptr;
 };
 
@@ -116,22 +156,33 @@ struct Kernels {
   const char* name;
   int lanes;
   int panel_width;
+  const Kernels* narrower;  // if there is a set with half the lanes, that rounds alike
 
   void (*multiply)(const Product& product, const Patch& patch);
   // For so few channels that a panel would be mostly padding.
   void (*dot)(const Product& product, const Patch& patch);
   void (*weight_grad)(const WeightGrad& job, const Patch& patch);
-  // For these two, weights and their gradient are [tap][channel].
   void (*depthwise)(const Product& product, const Patch& patch);
+  // Its gradient is [tap][channel].
   void (*depthwise_weight_grad)(const WeightGrad& job, const Patch& patch);
+  void (*winograd_input)(const float* x, const Squares& squares);
+  void (*winograd_output_grad)(const float* dy, const Squares& squares);
+  // Of `ending` it uses the output, bias, residual and activation.
+  void (*winograd_output)(const Squares& squares, const Product& ending);
+  // Between nine taps and 36 planes, each a run of floats. The second adds to the taps.
+  void (*winograd_weights)(const float* taps, int run, float* transformed, int64_t plane_stride);
+  void (*winograd_weights_grad)(const float* transformed, int64_t plane_stride, int run, float* taps);
   void (*sparse_weight_grad)(const SparseWeightGrad& job);
   void (*pool_row)(const PoolRow& row);
+  void (*pool_row_grad)(const PoolRow& row);
   void (*mix_pixels)(const float* x, const MixRow& row, float* y);
   void (*cross_entropy_row)(const LossRow& row);
   // y = x * scale + offset, all of length `count`.
   void (*from_pixels)(const uint8_t* x, const float* scale, const float* offset, int count, float* y);
 
-  // These three set totals[term][channel]. Scratch holds two floats a channel, and two vectors more.
+  void (*uniform)(uint64_t sample_key, int count, float* y);
+
+  // These three add to totals[term][channel]. Scratch holds two floats a channel, and two vectors more.
   void (*sum_rows)(const Rows& rows, float* scratch, double* totals);     // x
   void (*moment_sums)(const Rows& rows, float* scratch, double* totals);  // x - mean, and its square
   void (*grad_sums)(const Rows& rows, float* scratch, double* totals);    // g, and g * (x - mean)

@@ -90,8 +90,7 @@ Patches::Patches(const Window& window, bool backward, int bands, int together) :
   const auto depths = classify(window.depth, backward, {0, written.depth});
   const auto columns = classify(window.width, backward, {0, written.width});
   for (int band = 0; band < std::ssize(bands_); ++band) {
-    const auto rows =
-        classify(window.height, backward, Worker{band, static_cast<int>(bands_.size())}.share(written.height));
+    const auto rows = classify(window.height, backward, share_of(written.height, band, std::ssize(bands_)));
     for (const auto& [z_taps, zs] : depths) {
       for (const auto& [y_taps, ys] : rows) {
         for (const auto& [x_taps, xs] : columns) {
@@ -104,10 +103,12 @@ Patches::Patches(const Window& window, bool backward, int bands, int together) :
   }
 }
 
+int64_t sample_bytes(const Window& window) {
+  return 4 * (int64_t{window.in_pixels()} * window.in_channels + int64_t{window.out_pixels()} * window.out_channels);
+}
+
 int count_bands(const Window& window, int workers, int64_t bytes) {
-  const int64_t floats =
-      int64_t{window.in_pixels()} * window.in_channels + int64_t{window.out_pixels()} * window.out_channels;
-  const int64_t for_cache = divide_up(floats * 4, bytes);
+  const int64_t for_cache = divide_up(sample_bytes(window), bytes);
   // With many samples each, one more or less hardly matters.
   const int multiple = window.batch >= 8 * workers ? 1 : workers / std::gcd(workers, window.batch);
   return static_cast<int>(divide_up(for_cache, multiple) * multiple);

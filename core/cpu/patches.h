@@ -57,6 +57,9 @@ class Patches {
   std::vector<std::vector<Table>> bands_;
 };
 
+// Of one sample's input and output.
+int64_t sample_bytes(const Window& window);
+
 // The fewest bands that keep one within `bytes` of input and output, and give each worker as many units.
 int count_bands(const Window& window, int workers, int64_t bytes);
 

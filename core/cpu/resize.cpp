@@ -1,5 +1,7 @@
 // Steps for resize and its gradient, and for a ResizedLossPattern.
 
+#include <set>
+
 #include "core/cpu/lowering.h"
 #include "core/ops/resizing.h"
 
@@ -42,13 +44,13 @@ void emit_plain(Lowering& lowering, Tensor tensor) {
   Step& step = lowering.plan.add_step(tensor.op().name, tensor);
   const Place x = step.read(tensor.input(0)), y = step.write(tensor);
   const int workers = lowering.workers_for((tensor.size() + tensor.input(0).size()) / 2);
-  const PerWorker line(step, workers, source_row * sizeof(float));
-  lowering.define(step, workers, [=, mix = lowering.kernels.mix_pixels](Worker worker) {
+  const Place line = scratch_for(step, source_row * sizeof(float));
+  lowering.define(step, workers, {size.batch, {x, y}}, [=, mix = lowering.kernels.mix_pixels](Worker worker) {
     const Range mine = worker.share(int64_t{size.batch} * down.results());
     for (int64_t row = mine.first; row < mine.last; ++row) {
-      mix(x.data() + row / down.results() * down.sources * source_row,
-          down.one(static_cast<int>(row % down.results()), source_row), line.of(worker.index));
-      mix(line.of(worker.index), across.all(size.channels), y.data() + row * result_row);
+      mix(worker.at(x) + row / down.results() * down.sources * source_row,
+          down.one(static_cast<int>(row % down.results()), source_row), worker.at(line));
+      mix(worker.at(line), across.all(size.channels), worker.at(y) + row * result_row);
     }
   });
 }
@@ -69,8 +71,8 @@ class LossPass {
 
   LossPass(const Shared& shared, float* scratch) : shared_(shared), size_(shared.size), scratch_(scratch) {}
 
-  // Without `dy`, `result` takes the losses, and with it the gradient.
-  void run(const float* logits, const float* labels, const float* dy, float* result) {
+  // `losses` may be null, and so may `dy` and the gradient, `result`.
+  void run(const float* logits, const float* labels, float* losses, const float* dy, float* result) {
     const int64_t width = size_.width.out, small_row = int64_t{size_.width.in} * size_.channels;
     std::fill_n(scratch_, shared_.scratch_floats(), 0.0F);
     int widened = 0, finished = 0;
@@ -79,7 +81,7 @@ class LossPass {
       for (; dy && finished < low; ++finished) finish(finished, result + finished * small_row);
       for (widened = std::max(widened, low); widened <= high; ++widened) widen(widened, logits + widened * small_row);
       shared_.kernels.cross_entropy_row({size_.width.out, size_.channels, shared_.stride, planes(low), planes(high),
-                                         share, labels + y * width, part(5), dy ? nullptr : result + y * width,
+                                         share, labels + y * width, part(5), losses ? losses + y * width : nullptr,
                                          dy ? dy + y * width : nullptr, gradient(low), gradient(high)});
     }
     for (; dy && finished < size_.height.in; ++finished) finish(finished, result + finished * small_row);
@@ -114,6 +116,29 @@ class LossPass {
   float* scratch_;
 };
 
+bool leads_to(const Uses& uses, Tensor from, Tensor to) {
+  std::set<int> seen;
+  for (std::vector<Tensor> open{from}; !open.empty();) {
+    const Tensor tensor = open.back();
+    open.pop_back();
+    if (tensor.id() <= to.id() && seen.insert(tensor.id()).second)
+      open.insert(open.end(), uses.readers(tensor).begin(), uses.readers(tensor).end());
+  }
+  return seen.contains(to.id());
+}
+
+// The gradient's pass gives the losses for next to nothing, unless it has to wait for them.
+Tensor loss_to_write_too(const Uses& uses, Tensor gradient, const ResizedLossPattern& match) {
+  for (const Tensor loss : uses.readers(match.resize)) {
+    if (loss.is("softmax_cross_entropy") && loss.input(1).same_as(match.labels) && loss.id() < gradient.id() &&
+        std::ranges::count_if(uses.readers(match.resize),
+                              [](Tensor reader) { return reader.is("softmax_cross_entropy_grad"); }) == 1 &&
+        !leads_to(uses, loss, match.dy))
+      return loss;
+  }
+  return {};
+}
+
 void emit_loss(Lowering& lowering, Tensor tensor, const ResizedLossPattern& match) {
   const Resizing size = resizing_of(match.resize);
   const int lanes = lowering.kernels.lanes;
@@ -122,16 +147,18 @@ void emit_loss(Lowering& lowering, Tensor tensor, const ResizedLossPattern& matc
                                 static_cast<int>(divide_up(size.width.out, lanes) * lanes)};
   Step& step = lowering.plan.add_step(match.dy ? "resized_loss_grad" : "resized_loss", tensor);
   const Place logits = step.read(match.resize.input(0)), labels = step.read(match.labels), dy = step.read(match.dy);
-  const Place result = step.write(tensor);
+  const Place losses = step.write(match.dy ? loss_to_write_too(lowering.plan.uses(), tensor, match) : tensor);
+  const Place result = step.write(match.dy ? tensor : Tensor());
   const int workers = std::min(lowering.workers_for(match.resize.size()), size.batch);
-  const PerWorker scratch(step, workers, shared.scratch_floats() * sizeof(float));
+  const Place scratch = scratch_for(step, shared.scratch_floats() * sizeof(float));
   const int64_t small = match.resize.input(0).size() / size.batch, large = match.labels.size() / size.batch;
-  lowering.define(step, workers, [=](Worker worker) {
+  lowering.define(step, workers, {size.batch, {logits, labels, losses, dy, result}}, [=](Worker worker) {
     const Range mine = worker.share(size.batch);
     for (int64_t i = mine.first; i < mine.last; ++i) {
-      LossPass(shared, scratch.of(worker.index))
-          .run(logits.data() + i * small, labels.data() + i * large, dy ? dy.data() + i * large : nullptr,
-               result.data() + i * (dy ? small : large));
+      const auto sample = [&](Place place, int64_t size) { return place ? worker.at(place) + i * size : nullptr; };
+      LossPass(shared, worker.at(scratch))
+          .run(sample(logits, small), sample(labels, large), sample(losses, large), sample(dy, large),
+               sample(result, small));
     }
   });
 }

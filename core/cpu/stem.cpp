@@ -1,8 +1,9 @@
 // Steps for a StemPattern. Both work a pooled row at a time, from a few padded rows of the image that stay in cache.
 
 #include <memory>
+#include <numeric>
 
-#include "core/cpu/lowering.h"
+#include "core/cpu/matrix.h"
 
 namespace tercel::cpu {
 namespace {
@@ -21,24 +22,24 @@ struct Stem {
         from_pixels(kernels.from_pixels) {
     if (match.image.is("from_pixels")) pixels = std::make_shared<PixelScale>(match.image, row_length);
     image = step.read(pixels ? match.image.input(0) : match.image);
+    staging = scratch_for(step, sizeof(float) * capacity * row_stride);
   }
 
   int64_t pooled_rows() const { return int64_t{conv.batch} * pool.height.out; }
   int pooled_row_size() const { return pool.width.out * conv.out_channels; }
-  size_t staging_bytes() const { return sizeof(float) * capacity * row_stride; }
 
   Window conv, pool;
   int row_length, row_stride, capacity;
   decltype(Kernels::from_pixels) from_pixels;
   std::shared_ptr<PixelScale> pixels;
-  Place image;
+  Place image, staging;
 };
 
 // A window of padded rows that slides down the images.
 class StagedRows {
  public:
-  StagedRows(const Stem& stem, float* memory) : stem_(stem), memory_(memory) {
-    std::fill_n(memory, stem.capacity * stem.row_stride, 0.0F);
+  StagedRows(const Stem& stem, Worker worker) : stem_(stem), worker_(worker), memory_(worker.at(stem.staging)) {
+    std::fill_n(memory_, stem.capacity * stem.row_stride, 0.0F);
   }
 
   // The input of the convolution's row `first`, with that of the rows up to `last` after it.
@@ -63,14 +64,15 @@ class StagedRows {
     if (!stem_.conv.height.holds(row)) {
       std::fill_n(to, length, 0.0F);
     } else if (stem_.pixels) {
-      stem_.from_pixels(stem_.image.data<uint8_t>() + from, stem_.pixels->scale.data(), stem_.pixels->offset.data(),
-                        length, to);
+      stem_.from_pixels(worker_.at<uint8_t>(stem_.image) + from, stem_.pixels->scale.data(),
+                        stem_.pixels->offset.data(), length, to);
     } else {
-      std::copy_n(stem_.image.data() + from, length, to);
+      std::copy_n(worker_.at(stem_.image) + from, length, to);
     }
   }
 
   const Stem& stem_;
+  Worker worker_;
   float* memory_;
   int sample_ = -1;
   int top_ = 0;
@@ -99,15 +101,15 @@ void emit_forward(Lowering& lowering, const StemPattern& match, const PoolPatter
   const int workers = lowering.workers_for(step.multiply_adds / kernels.lanes);
   const int conv_row_size = conv.width.out * conv.out_channels;
   const WindowAxis pool = stem.pool.height;
-  const PerWorker staging(step, workers, stem.staging_bytes());
-  const PerWorker rings(step, workers, sizeof(float) * pool.size * conv_row_size);
-  const PerWorker row_lists(step, workers, sizeof(float*) * pool.size);
 
-  lowering.define(step, workers, [=, &kernels](Worker worker) {
-    StagedRows image(stem, staging.of(worker.index));
+  const Place ring = scratch_for(step, sizeof(float) * pool.size * conv_row_size);
+  const Place row_list = scratch_for(step, sizeof(float*) * pool.size);
+
+  lowering.define(step, workers, {conv.batch, {stem.image, values, taps}}, [=, &kernels](Worker worker) {
+    StagedRows image(stem, worker);
     const Patch patch{segments.data(), static_cast<int>(segments.size()), pixels.data(),
                       static_cast<int>(pixels.size())};
-    const float** rows = row_lists.of<const float*>(worker.index);
+    float** rows = worker.at<float*>(row_list);
     int next_row = 0;  // the ring holds the convolution's rows just before this one
     const Range mine = worker.share(stem.pooled_rows());
     for (int64_t pooled = mine.first; pooled < mine.last; ++pooled) {
@@ -116,7 +118,7 @@ void emit_forward(Lowering& lowering, const StemPattern& match, const PoolPatter
       if (y == 0) next_row = 0;
       for (int tap = 0; tap < pool.size; ++tap) {
         const int row = pool.source(y, tap);
-        float* slot = pool.holds(row) ? rings.of(worker.index) + row % pool.size * conv_row_size : nullptr;
+        float* slot = pool.holds(row) ? worker.at(ring) + row % pool.size * conv_row_size : nullptr;
         rows[tap] = slot;
         if (!slot || row < next_row) continue;
         kernels.multiply({image.input_of(sample, row, row), weights.data(), run * patch.segment_count,
@@ -125,11 +127,34 @@ void emit_forward(Lowering& lowering, const StemPattern& match, const PoolPatter
         next_row = row + 1;
       }
       const int64_t at = pooled * stem.pooled_row_size();
-      kernels.pool_row({rows, pool.size, stem.pool.width, stem.conv.out_channels, values ? values.data() + at : nullptr,
-                        taps ? taps.data<uint8_t>() + at : nullptr});
+      kernels.pool_row({rows, pool.size, stem.pool.width, stem.conv.out_channels,
+                        values ? worker.at(values) + at : nullptr, taps ? worker.at<uint8_t>(taps) + at : nullptr});
     }
   });
 }
+
+// How a SparseWeightGrad lays out its copy of the image.
+struct Columns {
+  Columns(const Window& conv, const Window& pool, int lanes)
+      : rows(conv.height.size + conv.height.stride * (pool.height.size - 1)), run(conv.width.size * conv.in_channels) {
+    // A load that crosses cache lines costs two, so some padding pays if it starts every window on a vector.
+    const auto aligned = static_cast<int>(round_up(run, lanes / std::gcd(lanes, conv.height.stride)));
+    if (aligned < 2 * run) run = aligned;
+    stride = static_cast<int>(round_up(int64_t{rows} * run, lanes));
+    window = static_cast<int>(round_up(int64_t{conv.height.size} * run, lanes));
+    constexpr int floats_in_l1 = 6144;
+    const int fit = std::max(floats_in_l1 / (stride * pool.width.stride), 16);
+    pixels = static_cast<int>(divide_up(pool.width.out, divide_up(pool.width.out, fit)));
+    floats = (pixels * pool.width.stride + pool.width.size) * stride;
+    for (int tap = 0; tap < pool.taps(); ++tap)
+      tap_offsets.push_back(tap / pool.width.size * conv.height.stride * run + tap % pool.width.size * stride);
+  }
+
+  int rows, run, stride, window;
+  int pixels;  // pooled ones, at a time
+  int floats;
+  std::vector<int32_t> tap_offsets;
+};
 
 void emit_backward(Lowering& lowering, const StemPattern& match) {
   const Kernels& kernels = lowering.kernels;
@@ -140,49 +165,55 @@ void emit_backward(Lowering& lowering, const StemPattern& match) {
   const Place dy = step.read(match.pool.input(0));
   const Place taps = step.read(match.pool.input(1));
 
-  // A tap in the pool's padding never wins, so its offset is never used.
-  const int pixel_stride = conv.width.stride * conv.in_channels;
-  std::vector<int32_t> tap_offsets(pool.taps());
-  for (int tap = 0; tap < pool.taps(); ++tap) {
-    tap_offsets[tap] = tap / pool.width.size * conv.height.stride * stem.row_stride +
-                       (tap % pool.width.size - pool.width.pad) * pixel_stride;
-  }
-  const int run = conv.width.size * conv.in_channels;
-  const auto padded_run = static_cast<int>(divide_up(run, kernels.lanes) * kernels.lanes);
-  const int runs = conv.out_channels * conv.height.size;
+  const Columns layout(conv, pool, kernels.lanes);
+  const Place columns = scratch_for(step, sizeof(float) * layout.floats);
   const int workers = lowering.workers_for(step.multiply_adds / kernels.lanes);
-  const PerWorker staging(step, workers, stem.staging_bytes());
-  const PerWorker partial(step, workers, sizeof(float) * runs * padded_run);
+  const int gradient_size = conv.out_channels * layout.window;
+  const PerWorker partial(step, workers, sizeof(float) * gradient_size);
 
-  lowering.define(step, workers, [=, &kernels](Worker worker) {
-    StagedRows image(stem, staging.of(worker.index));
-    const WindowAxis& axis = stem.pool.height;
-    std::fill_n(partial.of(worker.index), runs * padded_run, 0.0F);
+  lowering.define(step, workers, {conv.batch, {stem.image, dy, taps}}, [=, &kernels](Worker worker) {
+    StagedRows image(stem, worker);
+    const WindowAxis &down = stem.pool.height, &across = stem.pool.width;
+    const int pixel_stride = stem.conv.width.stride * stem.conv.in_channels;
+    if (worker.begins) std::fill_n(partial.of(worker.index), gradient_size, 0.0F);
     const Range mine = worker.share(stem.pooled_rows());
     for (int64_t pooled = mine.first; pooled < mine.last; ++pooled) {
-      const int first = axis.source(static_cast<int>(pooled % axis.out), 0);
-      const int64_t at = pooled * stem.pooled_row_size();
-      kernels.sparse_weight_grad(
-          {.input = image.input_of(static_cast<int>(pooled / axis.out), first, first + axis.size - 1),
-           .tap_offsets = tap_offsets.data(),
-           .pixel_stride = stem.pool.width.stride * pixel_stride,
-           .row_stride = stem.row_stride,
-           .rows = stem.conv.height.size,
-           .run = padded_run,
-           .dy = dy.data() + at,
-           .taps = taps.data<uint8_t>() + at,
-           .pixels = stem.pool.width.out,
-           .channels = stem.conv.out_channels,
-           .gradient = partial.of(worker.index)});
+      const int top = down.source(static_cast<int>(pooled % down.out), 0);
+      const float* rows = image.input_of(static_cast<int>(pooled / down.out), top, top + down.size - 1);
+      for (int x = 0; x < across.out; x += layout.pixels) {
+        const int pixels = std::min(layout.pixels, across.out - x), left = across.source(x, 0);
+        // A tap in the pool's padding never wins, so those columns are left out.
+        const int first = std::max(left, 0), last = std::min(across.source(x + pixels - 1, across.size), across.in);
+        const int64_t at = pooled * stem.pooled_row_size() + int64_t{x} * stem.conv.out_channels;
+        kernels.sparse_weight_grad({.image = rows + first * pixel_stride,
+                                    .row_stride = stem.row_stride,
+                                    .pixel_stride = pixel_stride,
+                                    .rows = layout.rows,
+                                    .run = layout.run,
+                                    .columns = worker.at(columns),
+                                    .column_count = last - first,
+                                    .column_stride = layout.stride,
+                                    .first_window = (left - first) * layout.stride,
+                                    .tap_offsets = layout.tap_offsets.data(),
+                                    .pooled_stride = across.stride * layout.stride,
+                                    .window = layout.window,
+                                    .dy = worker.at(dy) + at,
+                                    .taps = worker.at<uint8_t>(taps) + at,
+                                    .pixels = pixels,
+                                    .channels = stem.conv.out_channels,
+                                    .gradient = partial.of(worker.index)});
+      }
     }
   });
 
   Step& merge = lowering.plan.add_step("merge", match.conv);
   merge.read(partial.place());
   lowering.define(merge, 1, [=, result = merge.write(match.conv)](Worker) {
-    for (int i = 0; i < runs * run; ++i) {
+    const int run = conv.width.size * conv.in_channels, rows = conv.height.size;
+    for (int i = 0; i < conv.out_channels * rows * run; ++i) {
+      const int at = i / run / rows * layout.window + i / run % rows * layout.run + i % run;
       float total = 0;
-      for (int worker = 0; worker < workers; ++worker) total += partial.of(worker)[i / run * padded_run + i % run];
+      for (int worker = 0; worker < workers; ++worker) total += partial.of(worker)[at];
       result.data()[i] = total;
     }
   });

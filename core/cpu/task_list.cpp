@@ -27,9 +27,8 @@ class FlushDenormals {
 
 }  // namespace
 
-void TaskList::add(Task task) {
-  const int workers = task.workers;
-  entries_.push_back({std::move(task), shares_, std::make_unique<Counter[]>(workers)});
+void TaskList::add(int workers, std::function<void(int share)> work) {
+  entries_.push_back({workers, std::move(work), shares_, std::make_unique<Counter[]>(workers)});
   shares_ += workers;
   team_ = std::max(team_, workers);
 }
@@ -47,16 +46,10 @@ void TaskList::run(double* clock) {
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
-void TaskList::run_one(size_t index) const {
-  [[maybe_unused]] const FlushDenormals flush;
-  const Task& task = entries_[index].task;
-  for (int share = 0; share < task.workers; ++share) task.work({share, task.workers});
-}
-
 void TaskList::run_as(int thread, double* clock) {
   [[maybe_unused]] const FlushDenormals flush;
   for (const Entry& entry : entries_) {
-    const int workers = entry.task.workers;
+    const int workers = entry.workers;
     if (thread >= workers) continue;
     wait_for(entry.shares_before);
     if (clock && thread == 0) *clock++ = omp_get_wtime();
@@ -70,7 +63,7 @@ void TaskList::do_share(const Entry& entry, int share) {
   std::atomic<uint64_t>& claim = entry.claimed_in[share].value;
   if (claim.load(std::memory_order_relaxed) == run_ || claim.exchange(run_) == run_) return;
   try {
-    entry.task.work({share, entry.task.workers});
+    entry.work(share);
   } catch (...) {
 #pragma omp critical
     if (!failure_) failure_ = std::current_exception();

@@ -2,9 +2,9 @@
 
 #include <atomic>
 #include <exception>
+#include <functional>
 #include <memory>
-
-#include "core/cpu/lowering.h"
+#include <vector>
 
 namespace tercel::cpu {
 
@@ -13,21 +13,20 @@ namespace tercel::cpu {
 // lost its core to another process would cost a time slice at every one. The result is the same whoever does a share.
 class TaskList {
  public:
-  void add(Task task);
+  void add(int workers, std::function<void(int share)> work);
   size_t size() const { return entries_.size(); }
+  int team() const { return team_; }
 
   // `clock`, if given, receives the time at the start of each task and at the end of the last.
   void run(double* clock = nullptr);
-
-  // On this thread alone.
-  void run_one(size_t index) const;
 
  private:
   struct alignas(64) Counter {
     std::atomic<uint64_t> value = 0;
   };
   struct Entry {
-    Task task;
+    int workers;
+    std::function<void(int share)> work;
     uint64_t shares_before;
     std::unique_ptr<Counter[]> claimed_in;  // for each share, the last run in which a thread took it
   };

@@ -32,7 +32,8 @@ constexpr auto uniform_reference = [](const auto& call) {
   const int32_t* key = call.template in<int32_t>(0).data();
   const int64_t stream = call.attributes().integer("stream");
   const int64_t per_sample = std::ssize(y) / call.result.shape()[0];
-  for (int64_t i = 0; i < std::ssize(y); ++i) y[i] = keyed_uniform(key, stream, i / per_sample, i % per_sample);
+  for (int64_t i = 0; i < std::ssize(y); ++i)
+    y[i] = keyed_uniform(sample_key(key, stream, i / per_sample), i % per_sample);
 };
 
 Type choice_type(const Attributes& /*attributes*/, const Inputs& inputs) {

@@ -22,4 +22,13 @@ Graph simplify(const Graph& graph);
 // result has memory of its own.
 Graph legalise(const Graph& graph);
 
+// For a back end that runs steps depth first, after the others. A normalised and activated value costs less to work out
+// again than to fetch from memory, so readers beyond the next sum over the batch, such as the backward pass, get a copy
+// of their own. That halves what a training step stores.
+Graph recompute(const Graph& graph);
+
+// For a back end that packs the weights of a product. Where a dense layer in training has many more weights than the
+// batch has rows, the two change places, so that it is the rows that are packed.
+Graph turn_dense_layers(const Graph& graph, int64_t least_bytes);
+
 }  // namespace tercel

@@ -127,7 +127,7 @@ struct UniformBody {
   int stream, per_sample;
 
   TERCEL_PORTABLE void operator()(const BodyPointers& data, int i) const {
-    data.out()[i] = keyed_uniform(data.in<int32_t>(0), stream, i / per_sample, i % per_sample);
+    data.out()[i] = keyed_uniform(sample_key(data.in<int32_t>(0), stream, i / per_sample), i % per_sample);
   }
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/error.h"
 #include "core/program.h"
 
 namespace tercel {
@@ -19,7 +20,8 @@ class Executable {
   virtual const View& output(size_t index) = 0;
   // One run, with each step timed.
   virtual std::vector<StepTime> run_timed() = 0;
-  virtual Trace run_traced() = 0;
+  // For a back end that is checked against the CPU.
+  virtual Trace run_traced() { throw Error("this back end keeps no trace"); }
   virtual std::string target() const = 0;
   virtual size_t arena_bytes() const = 0;
 };

@@ -19,6 +19,8 @@ struct Tenancy {
   size_t offset = 0;
 };
 
+bool is_local(const Buffer* buffer) { return buffer->local_bytes > 0; }
+
 std::vector<Tenancy> find_tenancies(std::deque<Buffer>& buffers, const std::vector<Step*>& order,
                                     const std::vector<Buffer*>& outputs) {
   std::vector<Tenancy> tenancies;
@@ -26,7 +28,10 @@ std::vector<Tenancy> find_tenancies(std::deque<Buffer>& buffers, const std::vect
   for (Buffer& buffer : buffers) {
     index[&buffer] = tenancies.size();
     tenancies.push_back(
-        {{&buffer}, (buffer.bytes + alignment - 1) / alignment * alignment, -1, buffer.leaf ? forever : -1});
+        {{&buffer},
+         ((is_local(&buffer) ? buffer.local_bytes : buffer.bytes) + alignment - 1) / alignment * alignment,
+         -1,
+         buffer.leaf ? forever : -1});
   }
   const auto of = [&](const Buffer* buffer) -> Tenancy& { return tenancies[index.at(buffer)]; };
 
@@ -47,7 +52,7 @@ std::vector<Tenancy> find_tenancies(std::deque<Buffer>& buffers, const std::vect
     if (!step.overwrites) continue;
     const Buffer* before = step.overwrites.buffer;
     Buffer* after = step.writes.front().buffer;
-    if (of(before).last != time || before->bytes != after->bytes ||
+    if (of(before).last != time || before->bytes != after->bytes || is_local(before) != is_local(after) ||
         std::ranges::count(step.reads, before, &Place::buffer) != 1)
       continue;
     of(before).last = of(after).last;
@@ -60,12 +65,14 @@ std::vector<Tenancy> find_tenancies(std::deque<Buffer>& buffers, const std::vect
   return tenancies;
 }
 
-}  // namespace
+void span_steps_that_take_turns(Tenancy& tenancy, const std::vector<Step*>& order) {
+  while (tenancy.first > 0 && order[tenancy.first]->follows_on) --tenancy.first;
+  for (int64_t next = int64_t{tenancy.last} + 1; next < std::ssize(order) && order[next]->follows_on; ++next)
+    ++tenancy.last;
+}
 
 // Largest first, each in the lowest gap that is free for its whole life.
-size_t lay_out_arena(std::deque<Buffer>& buffers, const std::vector<Step*>& order, const std::vector<Buffer*>& outputs,
-                     int rest) {
-  std::vector<Tenancy> tenancies = find_tenancies(buffers, order, outputs);
+size_t place_tenancies(std::vector<Tenancy> tenancies, int rest) {
   std::ranges::stable_sort(tenancies, std::greater(), &Tenancy::bytes);
 
   size_t total = 0;
@@ -81,6 +88,17 @@ size_t lay_out_arena(std::deque<Buffer>& buffers, const std::vector<Step*>& orde
     total = std::max(total, tenancy.offset + tenancy.bytes);
   }
   return total;
+}
+
+}  // namespace
+
+ArenaSizes lay_out_arenas(std::deque<Buffer>& buffers, const std::vector<Step*>& order,
+                          const std::vector<Buffer*>& outputs, int rest) {
+  std::vector<Tenancy> shared, local;
+  for (Tenancy& tenancy : find_tenancies(buffers, order, outputs))
+    (is_local(tenancy.buffers[0]) ? local : shared).push_back(std::move(tenancy));
+  for (Tenancy& tenancy : shared) span_steps_that_take_turns(tenancy, order);
+  return {place_tenancies(std::move(shared), rest), place_tenancies(std::move(local), 0)};
 }
 
 }  // namespace tercel

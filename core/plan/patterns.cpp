@@ -114,7 +114,7 @@ NormaliseGradPattern match_normalise_grad(Tensor tensor, bool fuse) {
   const Tensor forward = ops->by_result ? dy.input(1).input(0) : dy.input(1);
   const bool same = forward.is("normalise") && forward.input(0).same_as(tensor.input(1)) &&
                     forward.input(1).same_as(tensor.input(2)) &&
-                    forward.attributes().values() == tensor.attributes().values() &&
+                    forward.attributes().real("epsilon") == tensor.attributes().real("epsilon") &&
                     (tensor.is("normalise_sums") || forward.input(2).same_as(tensor.input(3)));
   if (!same) return {dy};
   return {dy.input(0), forward.input(2), forward.input(3), ops->activation};

@@ -71,7 +71,7 @@ Place Plan::place(Tensor tensor) {
   if (place) return place;
   if (is_view(tensor)) {
     const Place whole = this->place(tensor.input(0));
-    return place = {whole.buffer, whole.offset + view_offset(tensor)};
+    return place = {whole.buffer, whole.offset + view_offset(tensor), tensor.type().bytes() < whole.buffer->bytes};
   }
   return place = allocate(tensor.type().bytes(), tensor.inputs().empty() ? tensor : Tensor());
 }
@@ -88,7 +88,7 @@ Step& Plan::add_step(std::string kernel, Tensor tensor) {
 }
 
 void Plan::build(bool fuse, const std::function<bool(Tensor)>& emit,
-                 const std::function<void(const FormulaGroup&)>& emit_formulas) {
+                 const std::function<void(const FormulaGroup&)>& emit_formulas, const std::function<void()>& arrange) {
   for (const Tensor input : graph_.inputs()) place(input);
   for (const Tensor result : graph_.results()) demand(result);
 
@@ -104,9 +104,12 @@ void Plan::build(bool fuse, const std::function<bool(Tensor)>& emit,
   emit_groups(group_formulas(graph_, uses_, is_formula, demanded_, fuse), emit_formulas);
 
   order_steps();
+  if (arrange) arrange();
   std::vector<Buffer*> outputs;
   for (const NamedTensor& output : graph_.outputs()) outputs.push_back(place(output.tensor).buffer);
-  arena_bytes_ = lay_out_arena(buffers_, order_, outputs, memory_rest_);
+  const ArenaSizes sizes = lay_out_arenas(buffers_, order_, outputs, memory_rest_);
+  arena_bytes_ = sizes.shared;
+  local_bytes_ = sizes.local;
 }
 
 void Plan::emit_groups(const std::vector<FormulaGroup>& groups,

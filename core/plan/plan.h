@@ -19,6 +19,10 @@ struct Buffer {
   size_t offset = 0;          // in the arena; variables live outside it
   std::byte* data = nullptr;  // set by the back end, once it has the memory
 
+  // If not zero, each worker has this many bytes of its own instead, at `offset` in its local arena.
+  size_t local_bytes = 0;
+  size_t worker_stride = 0;  // set by the back end
+
   bool is_variable() const { return leaf && leaf.is_variable(); }
 };
 
@@ -26,6 +30,7 @@ struct Buffer {
 struct Place {
   Buffer* buffer = nullptr;
   size_t offset = 0;
+  bool partial = false;  // a view of less than the whole buffer
 
   explicit operator bool() const { return buffer != nullptr; }
   template <class T = float>
@@ -64,6 +69,8 @@ class Step {
   std::vector<Place> reads, writes;
   std::vector<Tensor> results;  // the tensors among the writes
   Place overwrites;
+  // It takes turns with the step before, so what either has outside the local arena must last through both.
+  bool follows_on = false;
 
  private:
   friend class Plan;
@@ -79,10 +86,12 @@ class Plan {
 
   // Works back from the results. `emit` is called for each tensor that some step reads and none writes yet, and adds
   // the steps that write it, fusing whatever leads up to it; for an element-wise op it may return false, which
-  // leaves that op to `emit_formulas`. Then the steps are ordered and the arena is laid out.
+  // leaves that op to `emit_formulas`. Then the steps are ordered, `arrange` may reorder them, and the arena is
+  // laid out.
   void build(bool fuse, const std::function<bool(Tensor)>& emit,
-             const std::function<void(const FormulaGroup&)>& emit_formulas);
+             const std::function<void(const FormulaGroup&)>& emit_formulas, const std::function<void()>& arrange = {});
   Step& add_step(std::string kernel, Tensor tensor);
+  void reorder(std::vector<Step*> order) { order_ = std::move(order); }
 
   const Graph& graph() const { return graph_; }
   const Uses& uses() const { return uses_; }
@@ -92,6 +101,7 @@ class Plan {
   const std::vector<Step*>& order() const { return order_; }
   std::deque<Buffer>& buffers() { return buffers_; }
   size_t arena_bytes() const { return arena_bytes_; }
+  size_t local_bytes() const { return local_bytes_; }
 
  private:
   friend class Step;
@@ -110,7 +120,7 @@ class Plan {
   std::vector<Place> places_;  // these three by tensor id
   std::vector<bool> demanded_;
   std::vector<bool> written_;
-  size_t arena_bytes_ = 0;
+  size_t arena_bytes_ = 0, local_bytes_ = 0;
 };
 
 // The tensor whose memory holds this one: itself, unless it is a reshape or an unbroken slice.

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "core/cpu/executable.h"
 #include "core/cpu/isa.h"
 #include "core/ops/ops.h"
 #include "core/passes/passes.h"
@@ -10,6 +11,11 @@ namespace tercel {
 namespace {
 
 class OpTable : public testing::TestWithParam<OpCase> {};
+
+// Cuts these small graphs into workers' shares, chains and tiles, as a real cache cuts a network.
+std::unique_ptr<Executable> with_tiny_cache(const Graph& graph, const CompileOptions& options) {
+  return cpu::make_executable_for_cache(graph, options, 1024);
+}
 
 // The derivative of the loss along a random direction in each leaf, by central differences in double.
 TEST_P(OpTable, GradientMatchesFiniteDifferences) {
@@ -51,8 +57,10 @@ TEST_P(OpTable, KernelsMatchTheReference) {
                                    .threads = 1 + static_cast<int>(seed % 3),
                                    .isa = isa,
                                    .fuse = seed < 20};
-      const Mismatch worst = compare_with_reference(sketch, options);
-      ASSERT_LT(worst.error, 1e-4) << isa << ", seed " << seed << ", " << worst.name << "\n" << sketch.graph.dump();
+      for (const MakeExecutable back_end : {cpu::make_executable, with_tiny_cache}) {
+        const Mismatch worst = compare_with_reference(sketch, options, back_end);
+        ASSERT_LT(worst.error, 1e-4) << isa << ", seed " << seed << ", " << worst.name << "\n" << sketch.graph.dump();
+      }
     }
   }
 }

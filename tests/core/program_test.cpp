@@ -165,7 +165,7 @@ TEST(Program, AnErrorInAnOpOfYourOwnReachesTheCaller) {
 
 TEST(Program, TheArenaIsReused) {
   Sketch s(1, 1);
-  Tensor x = s.input({1, 64, 64, 8});
+  Tensor x = s.input({1, 256, 256, 8});
   for (int layer = 0; layer < 20; ++layer) x = relu(conv(x, s.parameter({8, 1, 1, 8})));
   s.graph.output("y", x);
   EXPECT_LT(compile(s.graph).arena_bytes(), 3.5 * x.type().bytes());

@@ -142,6 +142,22 @@ Tensor residual_block(Sketch& s) {
   return relu(second + biased_conv(s, x, channels, 1, 2));
 }
 
+// 3x3 with stride 1, and where there are channels and pixels enough, by Winograd's method.
+Tensor unstrided_conv(Sketch& s) {
+  const bool has_depth = s.random.chance(0.3F);
+  RandomWindow window(s, has_depth ? 3 : 2, s.scale * s.scale + s.size(3 * s.scale), false);
+  window.input[0] = s.size(has_depth ? 1 : 2);
+  for (size_t axis = has_depth ? 1 : 0; axis < window.size.size(); ++axis) {
+    window.size[axis] = 3;
+    window.options.stride.values[axis] = window.options.dilation.values[axis] = 1;
+    window.input[axis + 1] = 3 * s.scale + s.size(2);
+  }
+  const Tensor x = s.input(window.input);
+  const Tensor y = conv(x, window.weight(s, s.scale * s.scale + s.size(has_depth ? 2 : s.scale * s.scale * s.scale)),
+                        window.options);
+  return s.random.chance(0.3F) ? y : hard_swish(y + s.parameter({y.dim(-1)}) + s.input(y.shape()));
+}
+
 Tensor random_depthwise(Sketch& s, int axes) {
   RandomWindow window(s, axes, 1 + channel_count(s), false);
   window.options.groups = static_cast<int>(window.input.back());
@@ -318,6 +334,7 @@ std::vector<OpCase> make_cases() {
       {"conv_1d", [](Sketch& s) { return random_conv(s, 1, 1); }},
       {"conv_2d", [](Sketch& s) { return random_conv(s, 2, 1); }},
       {"conv_3d", [](Sketch& s) { return random_conv(s, 3, 1); }},
+      {"conv_unstrided", unstrided_conv},
       {"conv_grouped", [](Sketch& s) { return random_conv(s, 2, static_cast<int>(s.random.integer(2, 4))); }},
       {"depthwise_2d", [](Sketch& s) { return random_depthwise(s, 2); }},
       {"depthwise_3d", [](Sketch& s) { return random_depthwise(s, 3); }},

@@ -2,8 +2,7 @@
 
 #include "core/cpu/kernels/multiply.h"
 
-// Depthwise convolution. A segment is one tap, and weights are [tap][channel]. Memory bounds it, so a few pixels are
-// taken through all their channels before the next.
+// Depthwise convolution. A segment is one tap, and weights are panels of [tap][panel_width].
 
 namespace tercel::cpu::TERCEL_ISA {
 
@@ -12,8 +11,12 @@ TERCEL_PORTABLE void depthwise_tile(const Product& product, const Patch& patch, 
   const float* inputs[rows];
   Vec sums[rows][vectors];
   start_tile(product, pixels, channel, inputs, sums);
+  const float* panel =
+      product.weights + int64_t{channel} / panel_width * product.depth * panel_width + channel % panel_width;
+  Fetcher fetcher(product.ahead, 2 * rows * vectors, panel);
   for (const Segment *tap = patch.segments, *end = tap + patch.segment_count; tap != end; ++tap) {
-    const float* weights = product.weights + int64_t{tap->weight} * product.channels + channel;
+    fetcher.fetch();
+    const float* weights = panel + int64_t{tap->weight} * panel_width;
     const int64_t at = tap->input + channel;
     TERCEL_UNROLL
     for (int v = 0; v < vectors; ++v) {
@@ -53,9 +56,11 @@ void depthwise_weight_grad_tile(const WeightGrad& job, const Segment* segments, 
   for (int t = 0; t < taps; ++t) offsets[t] = segments[t].input;
   for (int channel = 0; channel < job.channels; channel += lanes) {
     Vec sums[taps] = {};
+    Fetcher fetcher(job.ahead, 2 * taps, job.gradient);
     for (const Pixel* pixel = pixels; pixel != pixels + count; ++pixel) {
       const float* input = job.input + channel + pixel->input;
       const Vec dy = load(job.dy + channel + pixel->output);
+      fetcher.fetch();
       TERCEL_UNROLL
       for (int t = 0; t < taps; ++t) sums[t] += load(input + offsets[t]) * dy;
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/cpu/kernels/vector.h"
+#include "core/ops/random_key.h"
 
 // Interprets a FormulaProgram a block at a time: each instruction is one vector loop over slots that stay in L1.
 
@@ -17,6 +18,10 @@ inline void fill(float* to, float value, int count) {
   for (int i = 0; i < count; ++i) to[i] = value;
 }
 
+inline void uniform(uint64_t sample_key, int count, float* y) {
+  for (int i = 0; i < count; ++i) y[i] = keyed_uniform(sample_key, i);
+}
+
 inline void gather(const float* from, const Spread& spread, int first, int count, float* to) {
   for (int done = 0; done < count;) {
     const int index = first + done;
@@ -30,6 +35,12 @@ inline void gather(const float* from, const Spread& spread, int first, int count
     }
     done += length;
   }
+}
+
+// Whether the `count` values after a block that starts at `start` are that block's again.
+inline bool repeats(const Spread& spread, int start, int block, int count) {
+  const int stretch = spread.repeat * spread.period;
+  return block % spread.period == 0 && (spread.outer == 1 || start / stretch == (start + block + count - 1) / stretch);
 }
 
 inline void formulas(const FormulaProgram& program, const FormulaPointers& pointers, int first, int last,
@@ -54,7 +65,7 @@ inline void formulas(const FormulaProgram& program, const FormulaPointers& point
       const Spread& spread = program.spreads[i];
       if (spread.repeat == 1) {
         slots[i] = pointers.operands[i] + start;
-      } else if (start == first || spread.outer > 1 || block % spread.period != 0) {
+      } else if (start == first || !repeats(spread, start - block, block, count)) {
         gather(pointers.operands[i], spread, start, count, scratch + i * slot_size);
       }
     }

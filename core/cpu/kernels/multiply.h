@@ -49,12 +49,13 @@ TERCEL_PORTABLE void finish_tile(const Product& product, const Pixel* pixels, in
   }
   float* output = product.output + channel;
   const int room = product.channels - channel;
-  if (room >= vectors * lanes) {
+  if (has_masked_store || room >= vectors * lanes) {
     TERCEL_UNROLL
     for (int r = 0; r < rows; ++r) {
       float* to = output + pixels[r].output;
       TERCEL_UNROLL
-      for (int v = 0; v < vectors; ++v) store(to + v * lanes, sums[r][v]);
+      for (int v = 0; v < vectors; ++v)
+        store(to + v * lanes, sums[r][v], has_masked_store && v == vectors - 1 ? room - v * lanes : lanes);
     }
     return;
   }
@@ -78,6 +79,7 @@ TERCEL_PORTABLE void multiply_tile(const Product& product, const Patch& patch, c
   const float* inputs[rows];
   Vec sums[rows][vectors];
   start_tile(product, pixels, channel, inputs, sums);
+  Fetcher fetcher(product.ahead, rows * vectors, panel);
 
   for (const Segment *segment = patch.segments, *end = segment + patch.segment_count; segment != end; ++segment) {
     const float* weights = panel + int64_t{segment->weight} * panel_width;
@@ -95,6 +97,7 @@ TERCEL_PORTABLE void multiply_tile(const Product& product, const Patch& patch, c
         for (int v = 0; v < vectors; ++v) sums[r][v] += x * w[v];
       }
       weights += panel_width;
+      fetcher.fetch();
     } while (++k != last);
   }
 

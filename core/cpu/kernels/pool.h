@@ -60,6 +60,25 @@ inline void pool_row(const PoolRow& row) {
   }
 }
 
+inline void pool_row_grad(const PoolRow& shared) {
+  const PoolRow row = shared;
+  const WindowAxis axis = row.width;
+  for (int out = 0; out < axis.out; ++out) {
+    const int start = axis.source(out, 0);
+    const int first = start < 0 ? -start : 0, last = least(axis.size, axis.in - start);
+    for (int c = 0; c < row.channels; c += lanes) {
+      const Vec dy = load(row.values + out * row.channels + c), winner = widen(row.taps + out * row.channels + c);
+      for (int r = 0; r < row.row_count; ++r) {
+        if (!row.rows[r]) continue;
+        float* to = row.rows[r] + (start + first) * row.channels + c;
+        Vec tap = splat(static_cast<float>(r * axis.size + first));
+        for (int x = first; x < last; ++x, to += row.channels, tap += 1)
+          store(to, (row.overlaps ? load(to) : Vec{}) + (winner == tap ? dy : Vec{}), row.channels - c);
+      }
+    }
+  }
+}
+
 inline void from_pixels(const uint8_t* x, const float* scale, const float* offset, int count, float* y) {
   int i = 0;
   for (; i + lanes <= count; i += lanes) store(y + i, widen(x + i) * load(scale + i) + load(offset + i));

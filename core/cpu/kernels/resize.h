@@ -39,7 +39,8 @@ TERCEL_PORTABLE Vec log_of_large(Vec x) {
 }
 
 // Lanes are pixels, so the number of classes wastes none.
-inline void cross_entropy_row(const LossRow& row) {
+inline void cross_entropy_row(const LossRow& shared) {
+  const LossRow row = shared;
   for (int x = 0; x < row.width; x += lanes) {
     const Vec label = load(row.labels + x);
     Vec most = splat(-__builtin_inff()), truth{}, total{};
@@ -58,10 +59,8 @@ inline void cross_entropy_row(const LossRow& row) {
       store(row.scratch + k * lanes, power);
       total += power;
     }
-    if (!row.dy) {
-      store(row.losses + x, labelled ? most - truth + log_of_large(total) : Vec{}, row.width - x);
-      continue;
-    }
+    if (row.losses) store(row.losses + x, labelled ? most - truth + log_of_large(total) : Vec{}, row.width - x);
+    if (!row.dy) continue;
     const Vec dy = labelled ? load(row.dy + x) : Vec{}, scale = dy / total;
     for (int k = 0; k < row.classes; ++k) {
       const Vec dz = load(row.scratch + k * lanes) * scale - (label == splat(static_cast<float>(k)) ? dy : Vec{});

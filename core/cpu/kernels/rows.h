@@ -20,7 +20,6 @@ TERCEL_PORTABLE void sum_by_channel(const Rows& rows, float* scratch, double* to
   const int channels = rows.channels;
   float* firsts = scratch;
   float* seconds = scratch + channels + lanes;
-  for (int c = 0; c < term_count * channels; ++c) totals[c] = 0;
 
   const auto add_rows = [&](int64_t row, auto count) {
     for (int c = 0; c < channels; c += lanes) {
@@ -55,9 +54,12 @@ TERCEL_PORTABLE void map_rows(const Rows& rows, float* to, const ValueAt& value_
   const auto map = [&](int64_t row, auto count) {
     for (int c = 0; c < channels; c += lanes) {
       const auto value = value_at(c);
+      // All are loaded before any is stored: a load that overlaps a part-stored vector waits for it.
+      Vec values[decltype(count)::value];
       TERCEL_UNROLL
-      for (int r = 0; r < decltype(count)::value; ++r)
-        store(to + (row + r) * channels + c, value((row + r) * channels + c), channels - c);
+      for (int r = 0; r < decltype(count)::value; ++r) values[r] = value((row + r) * channels + c);
+      TERCEL_UNROLL
+      for (int r = 0; r < decltype(count)::value; ++r) store(to + (row + r) * channels + c, values[r], channels - c);
     }
   };
   int64_t row = 0;

@@ -6,7 +6,13 @@
 #include "core/cpu/kernels/pool.h"
 #include "core/cpu/kernels/resize.h"
 #include "core/cpu/kernels/rows.h"
+#include "core/cpu/kernels/sparse_weight_grad.h"
 #include "core/cpu/kernels/weight_grad.h"
+#include "core/cpu/kernels/winograd.h"
+
+namespace tercel::cpu::avx2 {
+extern const Kernels kernels;
+}
 
 namespace tercel::cpu::TERCEL_ISA {
 
@@ -15,16 +21,24 @@ constinit const Kernels kernels{
     .name = TERCEL_ISA_NAME,
     .lanes = lanes,
     .panel_width = panel_width,
+    .narrower = lanes == 16 ? &avx2::kernels : nullptr,
     .multiply = multiply,
     .dot = dot,
     .weight_grad = weight_grad,
     .depthwise = depthwise,
     .depthwise_weight_grad = depthwise_weight_grad,
+    .winograd_input = transform_image<InputTransform>,
+    .winograd_output_grad = transform_image<OutputGradTransform>,
+    .winograd_output = winograd_output,
+    .winograd_weights = winograd_weights,
+    .winograd_weights_grad = winograd_weights_grad,
     .sparse_weight_grad = sparse_weight_grad,
     .pool_row = pool_row,
+    .pool_row_grad = pool_row_grad,
     .mix_pixels = mix_pixels,
     .cross_entropy_row = cross_entropy_row,
     .from_pixels = from_pixels,
+    .uniform = uniform,
     .sum_rows = sum_rows,
     .moment_sums = moment_sums,
     .grad_sums = grad_sums,

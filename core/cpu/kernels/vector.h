@@ -23,6 +23,12 @@ constexpr int lanes = 8;
 constexpr int lanes = 4;
 #endif
 
+#if defined(__AVX512F__) || defined(__aarch64__)
+constexpr int registers = 32;
+#else
+constexpr int registers = 16;
+#endif
+
 using Vec = float __attribute__((vector_size(lanes * 4)));
 using Ints = int32_t __attribute__((vector_size(lanes * 4)));
 using Bytes = uint8_t __attribute__((vector_size(lanes)));
@@ -39,12 +45,22 @@ TERCEL_PORTABLE Vec load(const float* from) {
 
 TERCEL_PORTABLE void store(float* to, Vec value) { __builtin_memcpy(to, &value, sizeof value); }
 
+#ifdef __AVX512F__
+constexpr bool has_masked_store = true;
+
+// Stores no more than `room` lanes.
+TERCEL_PORTABLE void store(float* to, Vec value, int room) {
+  _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << least(room, lanes)) - 1), value);
+}
+#else
+// AVX2's is slower on AMD's processors than a loop.
+constexpr bool has_masked_store = false;
+
 // Out of line, so that the rare case costs its callers no registers.
 __attribute__((noinline)) inline void store_part(float* to, Vec value, int count) {
   for (int lane = 0; lane < count; ++lane) to[lane] = value[lane];
 }
 
-// Stores no more than `room` lanes.
 TERCEL_PORTABLE void store(float* to, Vec value, int room) {
   if (__builtin_expect(room >= lanes, 1)) {
     store(to, value);
@@ -54,10 +70,13 @@ TERCEL_PORTABLE void store(float* to, Vec value, int room) {
     store_part(to, value, room);
   }
 }
+#endif
 
-// The low byte of each lane. GCC would convert a 256-bit vector one lane at a time.
+// The low byte of each lane. GCC would convert a wide vector piece by piece.
 TERCEL_PORTABLE Bytes narrow(Ints values) {
-#if defined(__AVX2__) && !defined(__AVX512F__)
+#if defined(__AVX512F__)
+  return Bytes(_mm512_maskz_cvtepi32_epi8(0xffff, __m512i(values)));
+#elif defined(__AVX2__)
   const auto halves =
       _mm_packus_epi32(_mm256_castsi256_si128(__m256i(values)), _mm256_extracti128_si256(__m256i(values), 1));
   return Bytes(_mm_cvtsi128_si64(_mm_packus_epi16(halves, halves)));
@@ -69,7 +88,9 @@ TERCEL_PORTABLE Bytes narrow(Ints values) {
 TERCEL_PORTABLE Vec widen(const uint8_t* from) {
   Bytes bytes;
   __builtin_memcpy(&bytes, from, sizeof bytes);
-#if defined(__AVX2__) && !defined(__AVX512F__)
+#if defined(__AVX512F__)
+  return __builtin_convertvector(Ints(_mm512_maskz_cvtepu8_epi32(0xffff, __m128i(bytes))), Vec);
+#elif defined(__AVX2__)
   return __builtin_convertvector(Ints(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(int64_t(bytes)))), Vec);
 #else
   return __builtin_convertvector(__builtin_convertvector(bytes, Ints), Vec);
@@ -81,6 +102,36 @@ TERCEL_PORTABLE float sum_lanes(Vec value) {
   for (int lane = 0; lane < lanes; ++lane) total += value[lane];
   return total;
 }
+
+// Takes its turn at a Lookahead, for as long as it lives.
+class Fetcher {
+ public:
+  // Memory gives about three bytes in the time of one multiply-add of vectors.
+  TERCEL_PORTABLE Fetcher(Lookahead* ahead, int vectors_a_fetch, const void* in_cache)
+      : next_(static_cast<const char*>(in_cache)) {
+    if (!ahead || ahead->span == ahead->end) return;
+    ahead_ = ahead;
+    next_ = ahead->span->next;
+    step_ = least(3 * vectors_a_fetch, 64);
+  }
+  Fetcher(const Fetcher&) = delete;
+  Fetcher& operator=(const Fetcher&) = delete;
+  TERCEL_PORTABLE ~Fetcher() {
+    if (!ahead_) return;
+    ahead_->span->next = next_;
+    if (next_ >= ahead_->span->end) ++ahead_->span;
+  }
+
+  TERCEL_PORTABLE void fetch() {
+    __builtin_prefetch(next_, 0, 2);
+    next_ += step_;
+  }
+
+ private:
+  Lookahead* ahead_ = nullptr;
+  const char* next_;
+  int64_t step_ = 0;
+};
 
 template <int number>
 struct Constant {

@@ -1,0 +1,208 @@
+#pragma once
+
+#include "core/cpu/kernels/vector.h"
+
+// The transforms of F(4x4, 3x3): outputs = A' [(G weights G') * (B' inputs B)] A, and the two that the weights'
+// gradient needs. Each is written along one axis, and applied down and then across.
+
+namespace tercel::cpu::TERCEL_ISA {
+
+// The points are 0, +-a, +-b and infinity. These round about a third as badly as the usual 1 and 2, and with fused
+// multiply-adds they cost no more.
+namespace points {
+constexpr float a = 0.625F, b = 1.5F, a2 = a * a, b2 = b * b;
+constexpr float at_zero = 1 / (a2 * b2), at_a = 1 / (2 * a2 * (a2 - b2)), at_b = 1 / (2 * b2 * (b2 - a2));
+}  // namespace points
+
+template <int count>
+struct Line {
+  Vec v[count];
+};
+
+// B'
+struct InputTransform {
+  static constexpr int from = 6, to = 6;
+  TERCEL_PORTABLE static Line<to> apply(const Vec (&d)[from]) {
+    using namespace points;
+    const Vec even_a = d[4] - b2 * d[2], odd_a = d[3] - b2 * d[1], even_b = d[4] - a2 * d[2], odd_b = d[3] - a2 * d[1];
+    return {d[4] - (a2 + b2) * d[2] + a2 * b2 * d[0],
+            even_a + a * odd_a,
+            even_a - a * odd_a,
+            even_b + b * odd_b,
+            even_b - b * odd_b,
+            d[5] - (a2 + b2) * d[3] + a2 * b2 * d[1]};
+  }
+};
+
+// A'
+struct OutputTransform {
+  static constexpr int from = 6, to = 4;
+  TERCEL_PORTABLE static Line<to> apply(const Vec (&m)[from]) {
+    using namespace points;
+    const Vec even_a = m[1] + m[2], odd_a = m[1] - m[2], even_b = m[3] + m[4], odd_b = m[3] - m[4];
+    return {m[0] + even_a + even_b, a * odd_a + b * odd_b, a2 * even_a + b2 * even_b,
+            m[5] + a * a2 * odd_a + b * b2 * odd_b};
+  }
+};
+
+// A
+struct OutputGradTransform {
+  static constexpr int from = 4, to = 6;
+  TERCEL_PORTABLE static Line<to> apply(const Vec (&y)[from]) {
+    using namespace points;
+    const Vec even_a = y[0] + a2 * y[2], odd_a = y[1] + a2 * y[3], even_b = y[0] + b2 * y[2], odd_b = y[1] + b2 * y[3];
+    return {y[0], even_a + a * odd_a, even_a - a * odd_a, even_b + b * odd_b, even_b - b * odd_b, y[3]};
+  }
+};
+
+// G
+struct WeightTransform {
+  static constexpr int from = 3, to = 6;
+  TERCEL_PORTABLE static Line<to> apply(const Vec (&g)[from]) {
+    using namespace points;
+    const Vec even_a = (g[0] + a2 * g[2]) * at_a, even_b = (g[0] + b2 * g[2]) * at_b;
+    return {g[0] * at_zero,           even_a + a * at_a * g[1], even_a - a * at_a * g[1],
+            even_b + b * at_b * g[1], even_b - b * at_b * g[1], g[2]};
+  }
+};
+
+// G'
+struct WeightGradTransform {
+  static constexpr int from = 6, to = 3;
+  TERCEL_PORTABLE static Line<to> apply(const Vec (&u)[from]) {
+    using namespace points;
+    const Vec even_a = u[1] + u[2], even_b = u[3] + u[4];
+    return {at_zero * u[0] + at_a * even_a + at_b * even_b, a * at_a * (u[1] - u[2]) + b * at_b * (u[3] - u[4]),
+            u[5] + a2 * at_a * even_a + b2 * at_b * even_b};
+  }
+};
+
+// One vector of channels of one square: get(row, column) gives the values, and put(row, column, value) takes them.
+template <class Transform, class Get, class Put>
+TERCEL_PORTABLE void transform_square(const Get& get, const Put& put) {
+  Vec half[Transform::to][Transform::from];
+  TERCEL_UNROLL
+  for (int column = 0; column < Transform::from; ++column) {
+    Vec values[Transform::from];
+    TERCEL_UNROLL
+    for (int row = 0; row < Transform::from; ++row) values[row] = get(row, column);
+    const auto line = Transform::apply(values);
+    TERCEL_UNROLL
+    for (int row = 0; row < Transform::to; ++row) half[row][column] = line.v[row];
+  }
+  TERCEL_UNROLL
+  for (int row = 0; row < Transform::to; ++row) {
+    const auto line = Transform::apply(half[row]);
+    TERCEL_UNROLL
+    for (int column = 0; column < Transform::to; ++column) put(row, column, line.v[column]);
+  }
+}
+
+// Calls visit(offset in the image, the square's place in plane 0, holds), where holds(row, column) says whether that
+// pixel is in the image. For a square that is all inside, the compiler knows the answer.
+template <int side, class Visit>
+TERCEL_PORTABLE void for_each_square(const Squares& squares, const Visit& visit) {
+  constexpr int all = (1 << side) - 1;
+  int64_t sample = squares.first / squares.per_sample * squares.sample_size;
+  auto index = static_cast<int>(squares.first % squares.per_sample);
+  for (int i = 0; i < squares.count; ++i) {
+    const Square square = squares.of_sample[index];
+    float* transformed = squares.transformed + int64_t{i} * squares.transformed_stride;
+    if (square.rows == all && square.columns == all) {
+      visit(sample + square.offset, transformed, [](int, int) { return true; });
+    } else {
+      visit(sample + square.offset, transformed,
+            [=](int row, int column) { return (square.rows >> row & 1) && (square.columns >> column & 1); });
+    }
+    if (++index == squares.per_sample) {
+      index = 0;
+      sample += squares.sample_size;
+    }
+  }
+}
+
+// Whole vectors are stored: what spills past a square's channels is overwritten by the next, or falls between planes.
+template <class Transform>
+void transform_image(const float* image, const Squares& shared) {
+  const Squares squares = shared;
+  const int64_t row_stride = squares.row_stride, pixel_stride = squares.pixel_stride;
+  for_each_square<Transform::from>(
+      squares, [&](int64_t offset, float* transformed, auto holds) __attribute__((always_inline)) {
+        for (int c = 0; c < squares.channels; c += lanes) {
+          float* to = transformed + c;
+          transform_square<Transform>(
+              [&](int row, int column) __attribute__((always_inline)) {
+                return holds(row, column) ? load(image + (offset + c + row * row_stride + column * pixel_stride))
+                                          : Vec{};
+              },
+              [&](int, int, Vec value) __attribute__((always_inline)) {
+                store(to, value);
+                to += squares.plane_stride;
+              });
+        }
+      });
+}
+
+inline void winograd_output(const Squares& shared, const Product& shared_ending) {
+  const Squares squares = shared;
+  const Product ending = shared_ending;
+  const int64_t row_stride = squares.row_stride, pixel_stride = squares.pixel_stride;
+  for_each_square<4>(
+      squares, [&](int64_t offset, const float* transformed, auto holds) __attribute__((always_inline)) {
+        for (int c = 0; c < squares.channels; c += lanes) {
+          const Vec bias = ending.bias ? load(ending.bias + c) : Vec{};
+          const float* from = transformed + c;
+          Vec results[4][4];
+          // Turned round, so that the planes are read in order.
+          transform_square<OutputTransform>(
+              [&](int, int) __attribute__((always_inline)) {
+                const Vec value = load(from);
+                from += squares.plane_stride;
+                return value;
+              },
+              [&](int column, int row, Vec value)
+                  __attribute__((always_inline)) { results[row][column] = value + bias; });
+          const auto for_each_pixel = [&](const auto& visit) __attribute__((always_inline)) {
+            TERCEL_UNROLL
+            for (int i = 0; i < 16; ++i) {
+              if (holds(i / 4, i % 4))
+                visit(results[i / 4][i % 4], offset + c + i / 4 * row_stride + i % 4 * pixel_stride);
+            }
+          };
+          if (ending.residual) for_each_pixel([&](Vec& value, int64_t at) { value += load(ending.residual + at); });
+          with_activation(
+              ending.activation, [&](auto activation) __attribute__((always_inline)) {
+                for_each_pixel([&](Vec& value, int64_t) { value = activate(activation, value); });
+              });
+          if (c + lanes <= squares.channels) {
+            for_each_pixel([&](Vec value, int64_t at) { store(ending.output + at, value); });
+          } else {
+            for_each_pixel([&](Vec value, int64_t at) { store(ending.output + at, value, squares.channels - c); });
+          }
+        }
+      });
+}
+
+inline void winograd_weights(const float* taps, int run, float* transformed, int64_t plane_stride) {
+  for (int i = 0; i < run; i += lanes) {
+    float* to = transformed + i;
+    transform_square<WeightTransform>([&](int row, int column) { return load(taps + (row * 3 + column) * run + i); },
+                                      [&](int, int, Vec value) {
+                                        store(to, value);
+                                        to += plane_stride;
+                                      });
+  }
+}
+
+inline void winograd_weights_grad(const float* transformed, int64_t plane_stride, int run, float* taps) {
+  for (int i = 0; i < run; i += lanes) {
+    transform_square<WeightGradTransform>(
+        [&](int row, int column) { return load(transformed + (row * 6 + column) * plane_stride + i); },
+        [&](int row, int column, Vec value) {
+          float* to = taps + (row * 3 + column) * run + i;
+          store(to, load(to) + value, run - i);
+        });
+  }
+}
+
+}  // namespace tercel::cpu::TERCEL_ISA

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "core/cpu/lowering.h"
+
+// What the ways to compute a convolution share.
+
+namespace tercel::cpu {
+
+// A convolution as a matrix product for each group. A depthwise one has kernels of its own, and counts as one group.
+struct Matrix {
+  explicit Matrix(Tensor conv);
+
+  int groups() const { return window.is_depthwise() ? 1 : window.groups; }
+  int inputs() const { return backward ? window.group_outputs() : window.group_inputs(); }
+  int channels() const { return (backward ? window.in_channels : window.out_channels) / groups(); }
+
+  int depth() const { return window.taps() * inputs(); }
+
+  std::string kernel_name(Tensor op) const { return (window.is_depthwise() ? "depthwise_" : "") + op.op().name; }
+
+  // Weights are stored as [output][tap][input]; a panel is [tap][what is summed over][`width` of what is written].
+  void pack_panel(const float* weights, int first, int width, float* panel) const;
+
+  Window window;  // where it mixes no pixels, each pixel is a sample
+  bool backward;
+};
+
+// Adds a step that lays the weights of `conv` out as panels, [group][panel][depth][panel_width].
+Place pack_weights(const Lowering& lowering, Tensor conv);
+
+// What the step for a ConvPattern reads and writes, but for its weights.
+struct ConvPlaces {
+  ConvPlaces(Step& step, const ConvPattern& match);
+
+  Slices slices(int64_t count, int64_t least) const { return {count, {x, residual, y}, least}; }
+  // With the output, bias and residual of `channels` channels from `channel` on, at the pixel whose offset is given.
+  Product ending(Worker worker, int64_t pixel, int64_t channel, int channels) const;
+
+  Place x, bias, residual, y;
+  Activation activation;
+};
+
+// A weight gradient that each worker sums over its own samples, and a later step adds up in order.
+class PartialGradients {
+ public:
+  PartialGradients(Lowering& lowering, Step& step, int workers);
+
+  // Zero at the worker's first call.
+  float* of(Worker worker) const;
+
+ private:
+  int64_t size_;
+  Place result_;
+  PerWorker others_;
+};
+
+}  // namespace tercel::cpu

@@ -1,0 +1,272 @@
+// Squares of the image are transformed into 36 planes. In each plane the convolution is a plain matrix product, or for
+// a 3-D one a convolution along the depth alone, which the direct kernels compute.
+
+#include "core/cpu/winograd.h"
+
+#include <memory>
+
+#include "core/cpu/patches.h"
+
+namespace tercel::cpu {
+namespace {
+
+constexpr int planes = Squares::planes;
+constexpr int side = 4;
+
+int64_t squares_in(int height, int width) { return divide_up(height, side) * divide_up(width, side); }
+
+// An image's squares, in the order [square][depth], as `Squares` wants them.
+class Tiling {
+ public:
+  enum class Kind : uint8_t { read, written };
+
+  Tiling(const Matrix& matrix, Kind kind) {
+    const Window& window = matrix.window;
+    const bool is_input = (kind == Kind::read) != matrix.backward;
+    const auto size = [&](const WindowAxis& axis) { return is_input ? axis.in : axis.out; };
+    const auto starts = [&](const WindowAxis& axis) {
+      const int pad = kind == Kind::written ? 0 : matrix.backward ? 2 - axis.pad : axis.pad;
+      std::vector<int> list;
+      for (int start = 0; start < (matrix.backward ? axis.in : axis.out); start += side) list.push_back(start - pad);
+      return list;
+    };
+    const auto held = [&](const WindowAxis& axis, int start) {
+      unsigned bits = 0;
+      for (int i = 0; i < (kind == Kind::read ? side + 2 : side); ++i)
+        bits |= start + i >= 0 && start + i < size(axis) ? 1U << i : 0;
+      return static_cast<uint8_t>(bits);
+    };
+    depth_ = size(window.depth);
+    channels_ = is_input ? window.in_channels : window.out_channels;
+    row_stride_ = size(window.width) * channels_;
+    sample_size_ = depth_ * size(window.height) * row_stride_;
+    for (const int y : starts(window.height)) {
+      for (const int x : starts(window.width)) {
+        for (int z = 0; z < depth_; ++z) {
+          sample_.push_back({(z * size(window.height) + y) * row_stride_ + x * channels_, held(window.height, y),
+                             held(window.width, x)});
+        }
+      }
+    }
+  }
+
+  int64_t positions() const { return std::ssize(sample_) / depth_; }  // in a sample
+  int depth() const { return depth_; }
+
+  // With room for a vector to spill, and an odd number of cache lines, so that the planes fall in different cache sets.
+  int64_t plane_stride(int64_t positions, int channels) const {
+    return ((divide_up(positions * depth_ * channels, 16) + 1) | 1) * 16;
+  }
+
+  // `positions` count through the whole batch.
+  Squares squares(Range positions, int channels, float* transformed, int64_t plane_stride) const {
+    return {sample_.data(),
+            static_cast<int>(sample_.size()),
+            sample_size_,
+            positions.first * depth_,
+            static_cast<int>(positions.size()) * depth_,
+            row_stride_,
+            channels_,
+            channels,
+            transformed,
+            channels,
+            plane_stride};
+  }
+
+ private:
+  int depth_, channels_, row_stride_, sample_size_;
+  std::vector<Square> sample_;
+};
+
+// A block of positions is transformed whole on the side that is read, and a slab of channels at a time on the other.
+struct Blocks {
+  Blocks(const Lowering& lowering, Step& step, const Matrix& matrix, int slab_width, int least_rows)
+      : read(matrix, Tiling::Kind::read),
+        written(matrix, Tiling::Kind::written),
+        inputs(matrix.inputs()),
+        channels(matrix.channels()),
+        depth(matrix.window.depth.size * inputs),
+        slab(static_cast<int>(std::min<int64_t>(slab_width, round_up(channels, lowering.kernels_for(channels).lanes)))),
+        positions(read.positions() * matrix.window.batch),
+        workers(lowering.workers_for(matrix.window.multiply_adds() / 3 / lowering.kernels.lanes)),
+        together(choose_together(lowering.block_bytes(), least_rows)),
+        read_stride(read.plane_stride(together, inputs)),
+        written_stride(written.plane_stride(together, slab)),
+        read_planes(scratch_for(step, planes * read_stride * sizeof(float))),
+        written_planes(scratch_for(step, planes * written_stride * sizeof(float))),
+        patches(plane_window(matrix), matrix.backward, 1, together),
+        transform_input(lowering.kernels_for(inputs).winograd_input) {}
+
+  // Calls visit(squares of the written side, first channel, patches) for each slab of each of the worker's blocks.
+  template <class Visit>
+  void for_each_slab(Worker worker, Place x, const Visit& visit) const {
+    const Range mine = worker.share(positions);
+    const int64_t blocks = std::max<int64_t>(divide_up(mine.size(), together), 1);
+    const int64_t step = std::min<int64_t>(round_up(divide_up(mine.size(), blocks), 6), together);
+    for (int64_t first = mine.first; first < mine.last; first += step) {
+      const Range block{first, std::min(first + step, mine.last)};
+      transform_input(worker.at(x), read.squares(block, inputs, worker.at(read_planes), read_stride));
+      patches.for_each_block({0, block.size()}, [&](int64_t, int64_t, const Patches::Block& in_plane) {
+        for (int channel = 0; channel < channels; channel += slab) {
+          Squares squares =
+              written.squares(block, std::min(slab, channels - channel), worker.at(written_planes), written_stride);
+          squares.transformed_stride = slab;
+          visit(squares, channel, in_plane);
+        }
+      });
+    }
+  }
+
+  int64_t samples_for(int rows) const { return divide_up(rows, read.positions() * written.depth()); }
+
+  Tiling read, written;
+  int inputs, channels, depth, slab;
+  int64_t positions;
+  int workers, together;
+  int64_t read_stride, written_stride;
+  Place read_planes, written_planes;
+  Patches patches;
+  decltype(Kernels::winograd_input) transform_input;
+
+ private:
+  int choose_together(int64_t bytes, int least_rows) const {
+    const int64_t fit = bytes / 4 / planes / (read.depth() * inputs + written.depth() * slab);
+    const int64_t wanted = std::max(fit / 6 * 6, round_up(divide_up(least_rows, written.depth()), 6));
+    return static_cast<int>(std::min(wanted, divide_up(positions, workers)));
+  }
+
+  Window plane_window(const Matrix& matrix) const {
+    return {.batch = together,
+            .in_channels = matrix.backward ? slab : inputs,
+            .out_channels = matrix.backward ? inputs : slab,
+            .width = matrix.window.depth};
+  }
+};
+
+constexpr int slab_panels = 4;
+
+// Adds a step that transforms the weights, and lays them out as [slab][plane][panel][depth][panel_width].
+Place transform_weights(const Lowering& lowering, Tensor conv) {
+  const Matrix matrix(conv);
+  const int width = lowering.kernels.panel_width, frames = matrix.window.depth.size;
+  const int64_t panels = divide_up(matrix.channels(), width), run = int64_t{matrix.inputs()} * width;
+  Step& step = lowering.plan.add_step("winograd_weights", conv);
+  const Place weights = step.read(conv.input(1));
+  const Place transformed = step.produce(panels * planes * frames * run * sizeof(float));
+  const Place packed = scratch_for(step, sizeof(float) * matrix.depth() * width);
+  const auto kernel = lowering.kernels.winograd_weights;
+  lowering.define(step, lowering.workers_for(panels * planes * frames * run), [=](Worker worker) {
+    const Range mine = worker.share(panels);
+    for (int64_t panel = mine.first; panel < mine.last; ++panel) {
+      matrix.pack_panel(weights.data(), static_cast<int>(panel) * width, width, worker.at(packed));
+      const int64_t slab_start = panel / slab_panels * slab_panels;
+      float* to = transformed.data() + (slab_start * planes + panel - slab_start) * frames * run;
+      const int64_t plane_stride = std::min<int64_t>(slab_panels, panels - slab_start) * frames * run;
+      for (int64_t z = 0; z < frames; ++z)
+        kernel(worker.at(packed) + z * 9 * run, static_cast<int>(run), to + z * run, plane_stride);
+    }
+  });
+  return transformed;
+}
+
+}  // namespace
+
+// Costs are in multiply-adds, as measured with AVX2.
+bool winograd_wins(const Lowering& lowering, Tensor conv) {
+  const Window window = window_of(conv);
+  const auto fits = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
+  if (!lowering.fuse || !fits(window.height) || !fits(window.width) || window.groups != 1) return false;
+  if (std::min(window.in_channels, window.out_channels) < 8) return false;
+
+  const bool fixed = !conv.is("conv_weight_grad") && lowering.plan.uses().fixed(conv.input(1));
+  const int64_t images = int64_t{fixed ? 1 : window.batch} * window.depth.out;
+  const int64_t pairs = int64_t{window.depth.size} * window.in_channels * window.out_channels;
+  const auto taps_used = [](const WindowAxis& axis) { return 3 * axis.out - 2 * axis.pad; };
+  const int64_t direct = images * taps_used(window.height) * taps_used(window.width) * pairs;
+
+  const bool weights_stay_near = fixed && planes * pairs * 4 <= 4 * lowering.cache_bytes;
+  const int64_t transforms = 200 * (int64_t{window.in_channels} + window.out_channels);
+  const int64_t winograd = images * squares_in(window.height.out, window.width.out) * (planes * pairs + transforms) +
+                           planes * pairs *
+                               (weights_stay_near ? 3
+                                : fixed           ? 12
+                                                  : 24);
+  return 5 * winograd < 4 * direct;
+}
+
+void emit_winograd(Lowering& lowering, Tensor tensor, const ConvPattern& match) {
+  const Matrix matrix(match.conv);
+  const Kernels& kernels = lowering.kernels_for(matrix.channels());
+  const Place transformed = transform_weights(lowering.along(matrix.channels()), match.conv);
+  Step& step = lowering.plan.add_step("winograd_" + match.conv.op().name, tensor);
+  const Place weights = step.read(transformed);
+  const ConvPlaces places(step, match);
+  // Weights that the cache cannot hold need more rows to share each pass over them.
+  const int rows = static_cast<int64_t>(weights.buffer->bytes) > 4 * lowering.cache_bytes ? 48 : 24;
+  const auto blocks = std::make_shared<Blocks>(lowering, step, matrix, slab_panels * kernels.panel_width, rows);
+
+  lowering.define(step, blocks->workers, places.slices(matrix.window.batch, blocks->samples_for(rows)),
+                  [=, &kernels](Worker worker) {
+                    blocks->for_each_slab(
+                        worker, places.x, [&](const Squares& squares, int channel, const Patches::Block& block) {
+                          Product product{.input = worker.at(blocks->read_planes),
+                                          .weights = weights.data() + int64_t{channel} * planes * blocks->depth,
+                                          .depth = blocks->depth,
+                                          .channels = static_cast<int>(round_up(squares.channels, kernels.lanes)),
+                                          .output = squares.transformed,
+                                          .ahead = worker.ahead};
+                          for (int plane = 0; plane < planes; ++plane) {
+                            block.for_each_patch([&](const Patch& patch) { kernels.multiply(product, patch); });
+                            product.input += blocks->read_stride;
+                            product.weights += round_up(squares.channels, kernels.panel_width) * blocks->depth;
+                            product.output += squares.plane_stride;
+                          }
+                          kernels.winograd_output(squares, places.ending(worker, 0, channel, squares.channels));
+                        });
+                  });
+}
+
+void emit_winograd_weight_grad(Lowering& lowering, Tensor tensor) {
+  const Kernels& kernels = lowering.kernels;
+  const Matrix matrix(tensor);
+  Step& step = lowering.plan.add_step("winograd_weight_grad", tensor);
+  step.multiply_adds = matrix.window.multiply_adds();
+  const Place x = step.read(tensor.input(0)), dy = step.read(tensor.input(1));
+  // Each block ends in a transform of the whole gradient, which this many rows make a small part of its work.
+  constexpr int rows = 120;
+  const auto blocks = std::make_shared<Blocks>(lowering, step, matrix, 4 * kernels.lanes, rows);
+  const int64_t sums_stride = (divide_up(int64_t{blocks->slab} * blocks->depth, 16) | 1) * 16;
+  const Place sums = scratch_for(step, planes * sums_stride * sizeof(float));
+  const Place scratch = scratch_for(step, WeightGrad::scratch_floats(blocks->slab) * sizeof(float));
+  const PartialGradients partial(lowering, step, blocks->workers);
+
+  lowering.define(
+      step, blocks->workers, {matrix.window.batch, {x, dy}, blocks->samples_for(rows / 2)},
+      [=, &kernels](Worker worker) {
+        float* gradient = partial.of(worker);
+        blocks->for_each_slab(worker, x, [&](const Squares& squares, int channel, const Patches::Block& block) {
+          kernels.winograd_output_grad(worker.at(dy) + channel, squares);
+          WeightGrad job{worker.at(blocks->read_planes),
+                         squares.transformed,
+                         blocks->depth,
+                         squares.channels,
+                         worker.at(sums),
+                         worker.at(scratch),
+                         worker.ahead};
+          for (int plane = 0; plane < planes; ++plane) {
+            std::fill_n(job.gradient, job.channels * job.depth, 0.0F);
+            block.for_each_patch([&](const Patch& patch) { kernels.weight_grad(job, patch); });
+            job.input += blocks->read_stride;
+            job.dy += squares.plane_stride;
+            job.gradient += sums_stride;
+          }
+          const int64_t inputs = blocks->inputs;
+          for (int64_t run = 0; run < int64_t{squares.channels} * matrix.window.depth.size; ++run) {
+            kernels.winograd_weights_grad(worker.at(sums) + run * inputs, sums_stride, blocks->inputs,
+                                          gradient + int64_t{channel} * matrix.depth() + run * 9 * inputs);
+          }
+        });
+      });
+}
+
+}  // namespace tercel::cpu
