@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "core/cpu/depthwise.h"
 #include "core/cpu/patches.h"
 #include "core/cpu/winograd.h"
 
@@ -14,18 +15,9 @@ int samples_together(const Window& window, int64_t bytes) {
   return static_cast<int>(fit >= 4 ? std::max<int64_t>(fit / 6 * 6, 6) : fit);
 }
 
-// The channels whose weights stay in cache while every patch of a block passes over them. A depthwise tile's inputs
-// must stay in L1 too, for the next tile.
-int slab_width(const Matrix& matrix, int panel_width) {
-  if (!matrix.window.is_depthwise()) return 2 * panel_width;
-  constexpr int floats_in_l1 = 6144;
-  const int64_t fit = std::max(floats_in_l1 / (3 * matrix.window.taps()), panel_width);
-  return static_cast<int>(round_up(divide_up(matrix.channels(), divide_up(matrix.channels(), fit)), panel_width));
-}
-
-void emit_direct(const Lowering& lowering, Tensor tensor, const ConvPattern& match) {
-  const Kernels& kernels = lowering.kernels;
+void emit_direct(Lowering& lowering, Tensor tensor, const ConvPattern& match) {
   const Matrix matrix(match.conv);
+  const Kernels& kernels = matrix.kernels(lowering);
   const Window& window = matrix.window;
   const bool narrow = !matrix.backward && matrix.channels() <= 4 && matrix.inputs() >= 4 * kernels.lanes;
   const Place packed = narrow ? Place() : pack_weights(lowering, match.conv);
@@ -34,7 +26,7 @@ void emit_direct(const Lowering& lowering, Tensor tensor, const ConvPattern& mat
   const Place weights = narrow ? step.read(match.conv.input(1)) : step.read(packed);
   const ConvPlaces places(step, match);
 
-  const int panel_width = kernels.panel_width, slab = slab_width(matrix, panel_width);
+  const int panel_width = kernels.panel_width, slab = matrix.slab_width(panel_width);
   const int64_t group_slabs = divide_up(matrix.channels(), slab);
   const int64_t slabs = matrix.groups() * group_slabs;
   const int64_t group_size = matrix.depth() * (narrow ? matrix.channels() : round_up(matrix.channels(), panel_width));
@@ -46,7 +38,7 @@ void emit_direct(const Lowering& lowering, Tensor tensor, const ConvPattern& mat
   const auto patches = std::make_shared<Patches>(window, matrix.backward,
                                                  count_bands(window, by_slab ? 1 : workers, lowering.block_bytes()),
                                                  samples_together(window, lowering.block_bytes()));
-  const auto kernel = narrow ? kernels.dot : window.is_depthwise() ? kernels.depthwise : kernels.multiply;
+  const auto kernel = narrow ? kernels.dot : window.is_depthwise() ? kernels.depthwise : matrix.multiply(kernels);
 
   constexpr int pixels_worth_a_call = 96;
   const Slices slices = places.slices(by_slab ? 0 : window.batch, divide_up(pixels_worth_a_call, window.out_pixels()));
@@ -80,8 +72,10 @@ bool emit_conv(Lowering& lowering, Tensor tensor) {
   if (!match) return false;
   if (winograd_wins(lowering, match->conv)) {
     emit_winograd(lowering, tensor, *match);
+  } else if (is_depthwise_by_squares(match->conv)) {
+    emit_depthwise(lowering, tensor, *match);
   } else {
-    emit_direct(lowering.along(Matrix(match->conv).channels()), tensor, *match);
+    emit_direct(lowering, tensor, *match);
   }
   return true;
 }

@@ -18,7 +18,7 @@ class CpuExecutable final : public Executable {
     Lowering lowering{plan_, kernels_, threads, options.fuse, cache_bytes, tasks_};
     const auto emit = [&](Tensor tensor) {
       const auto emitters = {emit_stem,    emit_conv, emit_weight_grad,   emit_pool, emit_normalise,
-                             emit_resize,  emit_copy, emit_neighbour_sum, emit_sum,  emit_pixels,
+                             emit_resize,  emit_copy, emit_response_norm, emit_sum,  emit_pixels,
                              emit_uniform, emit_body, emit_reference};
       return std::ranges::any_of(emitters, [&](auto emitter) { return emitter(lowering, tensor); });
     };

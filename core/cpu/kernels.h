@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "core/ops/response_norm.h"
 #include "core/ops/window.h"
 #include "core/plan/formula_program.h"
 
@@ -66,13 +67,13 @@ struct WeightGrad {
   Lookahead* ahead = nullptr;
 };
 
-// Four by four outputs of a Winograd convolution, or the six by six inputs that they read.
+// A square of outputs that a kernel computes together, or of the inputs that they read.
 struct Square {
-  int32_t offset;         // of its corner in the sample, which may lie in the padding
-  uint8_t rows, columns;  // a bit for each that is in the image
+  int32_t offset;          // of its corner in the sample, which may lie in the padding
+  uint16_t rows, columns;  // a bit for each that is in the image
 };
 
-// A run of squares, and their transforms: [plane][square][channel].
+// A run of a Winograd convolution's squares, and their transforms: [plane][square][channel].
 struct Squares {
   static constexpr int planes = 36;
 
@@ -85,6 +86,27 @@ struct Squares {
   float* transformed;
   int transformed_stride;
   int64_t plane_stride;
+};
+
+// A row of squares of a depthwise convolution whose window is 3x3 or 5x5.
+struct DepthwiseRow {
+  enum class Stride : uint8_t { one, two, half };  // half is the input's gradient of two
+  struct Pair {
+    Square read, written;
+  };
+  struct Steps {
+    int64_t row, pixel;
+  };
+
+  TERCEL_PORTABLE static constexpr int written_side(Stride stride) { return stride == Stride::half ? 2 : 3; }
+  TERCEL_PORTABLE static constexpr int read_side(Stride stride, int size) {
+    return stride == Stride::half ? size / 2 + 1 : size + (stride == Stride::two ? 4 : 2);
+  }
+
+  int size;
+  Stride stride;
+  Steps read, written;
+  const Pair *first, *last;
 };
 
 // The weight gradient from a piece of a pooled row, where each channel of each pixel has one winning position. The
@@ -156,15 +178,22 @@ struct Kernels {
   const char* name;
   int lanes;
   int panel_width;
+  int most_paired;
   const Kernels* narrower;  // if there is a set with half the lanes, that rounds alike
 
   void (*multiply)(const Product& product, const Patch& patch);
+  // For up to `most_paired` channels, which would leave registers or lanes idle: the panel is [depth / 2][channel][2],
+  // and each multiplication takes two inputs.
+  void (*multiply_pairs)(const Product& product, const Patch& patch);
   // For so few channels that a panel would be mostly padding.
   void (*dot)(const Product& product, const Patch& patch);
   void (*weight_grad)(const WeightGrad& job, const Patch& patch);
   void (*depthwise)(const Product& product, const Patch& patch);
   // Its gradient is [tap][channel].
   void (*depthwise_weight_grad)(const WeightGrad& job, const Patch& patch);
+  void (*depthwise_row)(const Product& product, const DepthwiseRow& row);
+  // The same, where the job's depth is the floats from one tap to the next.
+  void (*depthwise_row_weight_grad)(const WeightGrad& job, const DepthwiseRow& row);
   void (*winograd_input)(const float* x, const Squares& squares);
   void (*winograd_output_grad)(const float* dy, const Squares& squares);
   // Of `ending` it uses the output, bias, residual and activation.
@@ -191,8 +220,12 @@ struct Kernels {
   // dx = scale * (g - offset - slope * (x - mean))
   void (*normalise_grad)(const Rows& rows, const float* offset, const float* slope, float* dx);
 
-  // Scratch holds a row, and `radius` floats more at each end.
-  void (*neighbour_sum)(const Rows& rows, int radius, float* scratch, float* y);
+  // With `rows.dy`, y is the gradient.
+  void (*response_norm)(const Rows& rows, const ResponseNorm& norm, float* scratch, float* y);
+  static constexpr int response_rows = 8;
+  static constexpr int response_scratch_floats(int channels, int radius) {
+    return 2 * (response_rows + 1) * (channels + radius + 16) + 16;
+  }
 
   static constexpr int formula_scratch_floats = 6144;  // within L1
   void (*formulas)(const FormulaProgram& program, const FormulaPointers& pointers, int first, int last, float* scratch);

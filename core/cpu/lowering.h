@@ -21,7 +21,6 @@ struct Lowering {
   const Kernels& kernels_for(int channels) const {
     return kernels.narrower && channels <= kernels.narrower->lanes ? *kernels.narrower : kernels;
   }
-  Lowering along(int channels) const { return {plan, kernels_for(channels), threads, fuse, cache_bytes, tasks}; }
 
   // How many workers a step deserves, given its cost in vector operations: for less than a pass over the cache each,
   // the barrier and the cache lines that change hands cost more than they save.
@@ -48,7 +47,7 @@ bool emit_pool(Lowering& lowering, Tensor tensor);
 bool emit_normalise(Lowering& lowering, Tensor tensor);
 bool emit_resize(Lowering& lowering, Tensor tensor);
 bool emit_copy(Lowering& lowering, Tensor tensor);
-bool emit_neighbour_sum(Lowering& lowering, Tensor tensor);
+bool emit_response_norm(Lowering& lowering, Tensor tensor);
 bool emit_sum(Lowering& lowering, Tensor tensor);
 bool emit_pixels(Lowering& lowering, Tensor tensor);
 bool emit_uniform(Lowering& lowering, Tensor tensor);

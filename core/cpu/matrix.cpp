@@ -1,5 +1,6 @@
 #include "core/cpu/matrix.h"
 
+#include <array>
 #include <cstring>
 
 namespace tercel::cpu {
@@ -43,7 +44,30 @@ Matrix::Matrix(Tensor conv) : window(window_of(conv)), backward(conv.is("conv_in
     window = {window.batch * window.in_pixels(), window.in_channels, window.out_channels, window.groups};
 }
 
-void Matrix::pack_panel(const float* weights, int first, int width, float* panel) const {
+// A depthwise tile's inputs must stay in L1 too, for the next tile.
+int Matrix::slab_width(int panel_width) const {
+  if (!window.is_depthwise()) return 2 * panel_width;
+  constexpr int floats_in_l1 = 6144;
+  const int64_t fit = std::max(floats_in_l1 / (3 * window.taps()), panel_width);
+  return static_cast<int>(round_up(divide_up(channels(), divide_up(channels(), fit)), panel_width));
+}
+
+void Matrix::pack_panel(const float* weights, int first, const Kernels& kernels, float* panel) const {
+  const int64_t width = kernels.panel_width;
+  copy_panel(weights, first, kernels.panel_width, panel);
+  if (!is_paired(kernels)) return;
+  constexpr int widest_panel = 32;
+  std::array<float, 2 * widest_panel> rows{};
+  for (float *pair = panel, *end = panel + depth() * width; pair != end; pair += 2 * width) {
+    std::copy_n(pair, 2 * width, rows.begin());
+    for (int64_t c = 0; c < width; ++c) {
+      pair[2 * c] = rows[c];
+      pair[2 * c + 1] = rows[width + c];
+    }
+  }
+}
+
+void Matrix::copy_panel(const float* weights, int first, int width, float* panel) const {
   const int count = std::min(width, channels() - first);
   const int64_t length = depth();
   if (count < width) std::fill_n(panel, length * width, 0.0F);
@@ -63,18 +87,19 @@ void Matrix::pack_panel(const float* weights, int first, int width, float* panel
 
 Place pack_weights(const Lowering& lowering, Tensor conv) {
   const Matrix matrix(conv);
-  const int width = lowering.kernels.panel_width;
+  const Kernels& kernels = matrix.kernels(lowering);
+  const int width = kernels.panel_width;
   const int64_t panels = divide_up(matrix.channels(), width);
   const int64_t panel_size = int64_t{matrix.depth()} * width;
   const int64_t total = matrix.groups() * panels;
   Step& step = lowering.plan.add_step("pack_weights", conv);
   const Place weights = step.read(conv.input(1));
   const Place packed = step.produce(total * panel_size * sizeof(float));
-  lowering.define(step, lowering.workers_for(total * panel_size), [=](Worker worker) {
+  lowering.define(step, lowering.workers_for(total * panel_size), [=, &kernels](Worker worker) {
     const Range mine = worker.share(total);
     for (int64_t i = mine.first; i < mine.last; ++i) {
       const float* group = weights.data() + i / panels * matrix.depth() * matrix.channels();
-      matrix.pack_panel(group, static_cast<int>(i % panels) * width, width, packed.data() + i * panel_size);
+      matrix.pack_panel(group, static_cast<int>(i % panels) * width, kernels, packed.data() + i * panel_size);
     }
   });
   return packed;

@@ -16,13 +16,25 @@ struct Matrix {
 
   int depth() const { return window.taps() * inputs(); }
 
+  // The kernels that its weights are packed for, and of those the one that multiplies.
+  const Kernels& kernels(const Lowering& lowering) const {
+    return is_paired(lowering.kernels) ? lowering.kernels : lowering.kernels_for(channels());
+  }
+  bool is_paired(const Kernels& kernels) const { return inputs() % 2 == 0 && channels() <= kernels.most_paired; }
+  auto multiply(const Kernels& kernels) const { return is_paired(kernels) ? kernels.multiply_pairs : kernels.multiply; }
+  // The channels whose weights stay in cache while every patch of a block passes over them.
+  int slab_width(int panel_width) const;
+
   std::string kernel_name(Tensor op) const { return (window.is_depthwise() ? "depthwise_" : "") + op.op().name; }
 
   // Weights are stored as [output][tap][input]; a panel is [tap][what is summed over][`width` of what is written].
-  void pack_panel(const float* weights, int first, int width, float* panel) const;
+  void pack_panel(const float* weights, int first, const Kernels& kernels, float* panel) const;
 
   Window window;  // where it mixes no pixels, each pixel is a sample
   bool backward;
+
+ private:
+  void copy_panel(const float* weights, int first, int width, float* panel) const;
 };
 
 // Adds a step that lays the weights of `conv` out as panels, [group][panel][depth][panel_width].

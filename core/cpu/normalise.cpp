@@ -1,4 +1,4 @@
-// Steps for batch normalisation in training.
+// Steps for batch normalisation in training, and for response normalisation.
 
 #include "core/cpu/sums.h"
 
@@ -135,6 +135,25 @@ void emit_grad(Lowering& lowering, Tensor tensor) {
 }
 
 }  // namespace
+
+bool emit_response_norm(Lowering& lowering, Tensor tensor) {
+  if (!tensor.is("response_norm") && !tensor.is("response_norm_grad")) return false;
+  const ResponseNorm norm = response_norm_of(tensor);
+  const auto channels = static_cast<int>(tensor.dim(-1));
+  const int64_t rows = tensor.size() / channels;
+  Step& step = lowering.plan.add_step(tensor.op().name, tensor);
+  const Place x = step.read(tensor.input(0)), dy = step.read(tensor.is("response_norm") ? Tensor() : tensor.input(1));
+  const Place y = step.write(tensor),
+              scratch = scratch_for(step, sizeof(float) * Kernels::response_scratch_floats(channels, norm.radius));
+  lowering.define(step, lowering.workers_for(tensor.size()), {rows, {x, dy, y}},
+                  [=, kernel = lowering.kernels.response_norm](Worker worker) {
+                    const Range mine = worker.share(rows);
+                    const int64_t start = mine.first * channels;
+                    kernel({mine.size(), channels, worker.at(x) + start, dy ? worker.at(dy) + start : nullptr}, norm,
+                           worker.at(scratch), worker.at(y) + start);
+                  });
+  return true;
+}
 
 bool emit_normalise(Lowering& lowering, Tensor tensor) {
   if (tensor.is("moments")) {

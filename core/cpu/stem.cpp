@@ -80,7 +80,9 @@ class StagedRows {
 };
 
 void emit_forward(Lowering& lowering, const StemPattern& match, const PoolPattern& results) {
-  const Kernels& kernels = lowering.kernels;
+  const Matrix matrix(match.conv);
+  const Kernels& kernels = matrix.kernels(lowering);
+  const auto multiply = matrix.multiply(kernels);
   const Place weights = pack_weights(lowering, match.conv);
   Step& step = lowering.plan.add_step("stem", results.values ? results.values : results.taps);
   const Stem stem(match, kernels, step);
@@ -121,9 +123,9 @@ void emit_forward(Lowering& lowering, const StemPattern& match, const PoolPatter
         float* slot = pool.holds(row) ? worker.at(ring) + row % pool.size * conv_row_size : nullptr;
         rows[tap] = slot;
         if (!slot || row < next_row) continue;
-        kernels.multiply({image.input_of(sample, row, row), weights.data(), run * patch.segment_count,
-                          stem.conv.out_channels, slot, bias.data()},
-                         patch);
+        multiply({image.input_of(sample, row, row), weights.data(), run * patch.segment_count, stem.conv.out_channels,
+                  slot, bias.data()},
+                 patch);
         next_row = row + 1;
       }
       const int64_t at = pooled * stem.pooled_row_size();

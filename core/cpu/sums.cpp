@@ -1,4 +1,4 @@
-// Steps for sum and neighbour_sum.
+// Steps for sum.
 
 #include "core/cpu/sums.h"
 
@@ -36,23 +36,6 @@ Step& ChannelSums::merge_step(Lowering& lowering, Tensor tensor) const {
   Step& step = lowering.plan.add_step("merge", tensor);
   step.read(totals_.place());
   return step;
-}
-
-bool emit_neighbour_sum(Lowering& lowering, Tensor tensor) {
-  if (!tensor.is("neighbour_sum")) return false;
-  const auto channels = static_cast<int>(tensor.dim(-1)),
-             radius = static_cast<int>(tensor.attributes().integer("radius"));
-  const int64_t rows = tensor.size() / channels;
-  Step& step = lowering.plan.add_step("neighbour_sum", tensor);
-  const Place x = step.read(tensor.input(0)), y = step.write(tensor);
-  const Place scratch = scratch_for(step, sizeof(float) * (channels + 2 * radius));
-  const auto kernel = lowering.kernels.neighbour_sum;
-  lowering.define(step, lowering.workers_for(tensor.size()), {rows, {x, y}}, [=](Worker worker) {
-    const Range mine = worker.share(rows);
-    const int64_t start = mine.first * channels;
-    kernel({mine.size(), channels, worker.at(x) + start}, radius, worker.at(scratch), worker.at(y) + start);
-  });
-  return true;
 }
 
 bool emit_sum(Lowering& lowering, Tensor tensor) {

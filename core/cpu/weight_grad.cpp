@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "core/cpu/depthwise.h"
 #include "core/cpu/patches.h"
 #include "core/cpu/winograd.h"
 
@@ -75,6 +76,10 @@ bool emit_weight_grad(Lowering& lowering, Tensor tensor) {
   if (!tensor.is("conv_weight_grad")) return false;
   if (winograd_wins(lowering, tensor)) {
     emit_winograd_weight_grad(lowering, tensor);
+    return true;
+  }
+  if (is_depthwise_by_squares(tensor)) {
+    emit_depthwise_weight_grad(lowering, tensor);
     return true;
   }
   const Matrix matrix(tensor);

@@ -34,7 +34,7 @@ class Tiling {
       unsigned bits = 0;
       for (int i = 0; i < (kind == Kind::read ? side + 2 : side); ++i)
         bits |= start + i >= 0 && start + i < size(axis) ? 1U << i : 0;
-      return static_cast<uint8_t>(bits);
+      return static_cast<uint16_t>(bits);
     };
     depth_ = size(window.depth);
     channels_ = is_input ? window.in_channels : window.out_channels;
@@ -148,22 +148,23 @@ constexpr int slab_panels = 4;
 // Adds a step that transforms the weights, and lays them out as [slab][plane][panel][depth][panel_width].
 Place transform_weights(const Lowering& lowering, Tensor conv) {
   const Matrix matrix(conv);
-  const int width = lowering.kernels.panel_width, frames = matrix.window.depth.size;
+  const Kernels& kernels = matrix.kernels(lowering);
+  const int width = kernels.panel_width, frames = matrix.window.depth.size;
   const int64_t panels = divide_up(matrix.channels(), width), run = int64_t{matrix.inputs()} * width;
   Step& step = lowering.plan.add_step("winograd_weights", conv);
   const Place weights = step.read(conv.input(1));
   const Place transformed = step.produce(panels * planes * frames * run * sizeof(float));
   const Place packed = scratch_for(step, sizeof(float) * matrix.depth() * width);
-  const auto kernel = lowering.kernels.winograd_weights;
-  lowering.define(step, lowering.workers_for(panels * planes * frames * run), [=](Worker worker) {
+
+  lowering.define(step, lowering.workers_for(panels * planes * frames * run), [=, &kernels](Worker worker) {
     const Range mine = worker.share(panels);
     for (int64_t panel = mine.first; panel < mine.last; ++panel) {
-      matrix.pack_panel(weights.data(), static_cast<int>(panel) * width, width, worker.at(packed));
+      matrix.pack_panel(weights.data(), static_cast<int>(panel) * width, kernels, worker.at(packed));
       const int64_t slab_start = panel / slab_panels * slab_panels;
       float* to = transformed.data() + (slab_start * planes + panel - slab_start) * frames * run;
       const int64_t plane_stride = std::min<int64_t>(slab_panels, panels - slab_start) * frames * run;
       for (int64_t z = 0; z < frames; ++z)
-        kernel(worker.at(packed) + z * 9 * run, static_cast<int>(run), to + z * run, plane_stride);
+        kernels.winograd_weights(worker.at(packed) + z * 9 * run, static_cast<int>(run), to + z * run, plane_stride);
     }
   });
   return transformed;
@@ -196,8 +197,10 @@ bool winograd_wins(const Lowering& lowering, Tensor conv) {
 
 void emit_winograd(Lowering& lowering, Tensor tensor, const ConvPattern& match) {
   const Matrix matrix(match.conv);
-  const Kernels& kernels = lowering.kernels_for(matrix.channels());
-  const Place transformed = transform_weights(lowering.along(matrix.channels()), match.conv);
+  const Kernels& kernels = matrix.kernels(lowering);
+  const auto multiply = matrix.multiply(kernels);
+  const auto transform_output = lowering.kernels_for(matrix.channels()).winograd_output;
+  const Place transformed = transform_weights(lowering, match.conv);
   Step& step = lowering.plan.add_step("winograd_" + match.conv.op().name, tensor);
   const Place weights = step.read(transformed);
   const ConvPlaces places(step, match);
@@ -205,25 +208,25 @@ void emit_winograd(Lowering& lowering, Tensor tensor, const ConvPattern& match) 
   const int rows = static_cast<int64_t>(weights.buffer->bytes) > 4 * lowering.cache_bytes ? 48 : 24;
   const auto blocks = std::make_shared<Blocks>(lowering, step, matrix, slab_panels * kernels.panel_width, rows);
 
-  lowering.define(step, blocks->workers, places.slices(matrix.window.batch, blocks->samples_for(rows)),
-                  [=, &kernels](Worker worker) {
-                    blocks->for_each_slab(
-                        worker, places.x, [&](const Squares& squares, int channel, const Patches::Block& block) {
-                          Product product{.input = worker.at(blocks->read_planes),
-                                          .weights = weights.data() + int64_t{channel} * planes * blocks->depth,
-                                          .depth = blocks->depth,
-                                          .channels = static_cast<int>(round_up(squares.channels, kernels.lanes)),
-                                          .output = squares.transformed,
-                                          .ahead = worker.ahead};
-                          for (int plane = 0; plane < planes; ++plane) {
-                            block.for_each_patch([&](const Patch& patch) { kernels.multiply(product, patch); });
-                            product.input += blocks->read_stride;
-                            product.weights += round_up(squares.channels, kernels.panel_width) * blocks->depth;
-                            product.output += squares.plane_stride;
-                          }
-                          kernels.winograd_output(squares, places.ending(worker, 0, channel, squares.channels));
-                        });
-                  });
+  lowering.define(
+      step, blocks->workers, places.slices(matrix.window.batch, blocks->samples_for(rows)),
+      [=, &kernels](Worker worker) {
+        blocks->for_each_slab(worker, places.x, [&](const Squares& squares, int channel, const Patches::Block& block) {
+          Product product{.input = worker.at(blocks->read_planes),
+                          .weights = weights.data() + int64_t{channel} * planes * blocks->depth,
+                          .depth = blocks->depth,
+                          .channels = static_cast<int>(round_up(squares.channels, std::min(kernels.lanes, 8))),
+                          .output = squares.transformed,
+                          .ahead = worker.ahead};
+          for (int plane = 0; plane < planes; ++plane) {
+            block.for_each_patch([&](const Patch& patch) { multiply(product, patch); });
+            product.input += blocks->read_stride;
+            product.weights += round_up(squares.channels, kernels.panel_width) * blocks->depth;
+            product.output += squares.plane_stride;
+          }
+          transform_output(squares, places.ending(worker, 0, channel, squares.channels));
+        });
+      });
 }
 
 void emit_winograd_weight_grad(Lowering& lowering, Tensor tensor) {

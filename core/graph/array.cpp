@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 
 #include "core/base/error.h"
 
@@ -17,15 +18,17 @@ Memory::Memory(size_t bytes) {
   // Strided walks over a large arena miss the TLB on small pages.
   constexpr size_t huge_page = size_t{2} << 20;
   const bool huge = bytes >= huge_page;
-  void* data = nullptr;
-  if (posix_memalign(&data, huge ? huge_page : alignment, bytes + slack) != 0) {
-    throw Error("out of memory: {} MB were needed; try a smaller batch", bytes >> 20);
-  }
-  if (huge) madvise(data, bytes, MADV_HUGEPAGE);
-  data_ = static_cast<std::byte*>(std::memset(data, 0, bytes + slack));
+  // calloc leaves fresh pages untouched, so the threads that first use them fault them in side by side.
+  const size_t boundary = huge ? huge_page : alignment;
+  size_t space = bytes + slack + boundary;
+  block_ = std::calloc(space, 1);
+  if (!block_) throw Error("out of memory: {} MB were needed; try a smaller batch", bytes >> 20);
+  void* data = block_;
+  data_ = static_cast<std::byte*>(std::align(boundary, bytes + slack, data, space));
+  if (huge) madvise(data_, bytes, MADV_HUGEPAGE);
 }
 
-Memory::~Memory() { std::free(data_); }
+Memory::~Memory() { std::free(block_); }
 
 void check_array_shape(Shape shape) {
   if (std::ranges::any_of(shape, [](int64_t size) { return size < 0; }))

@@ -34,8 +34,9 @@ class Memory {
 
   Memory() = default;
   explicit Memory(size_t bytes);
-  Memory(Memory&& other) noexcept : data_(other.data_) { other.data_ = nullptr; }
+  Memory(Memory&& other) noexcept { *this = std::move(other); }
   Memory& operator=(Memory&& other) noexcept {
+    std::swap(block_, other.block_);
     std::swap(data_, other.data_);
     return *this;
   }
@@ -44,6 +45,7 @@ class Memory {
   std::byte* data() const { return data_; }
 
  private:
+  void* block_ = nullptr;
   std::byte* data_ = nullptr;
 };
 

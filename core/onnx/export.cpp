@@ -104,10 +104,11 @@ class Exporter {
   void write(Tensor y) {
     const bool biased = y.is("add") && bias_of(y.input(0)).same_as(y);
     const bool windowed = biased || y.attributes().has("size") || y.is("batch_norm");
-    const bool follows = y.op().formula || y.is("sum") || y.is("concat") || y.is("slice") || y.is("pad") ||
-                         y.is("neighbour_sum") || y.is("softmax");
+    const bool follows =
+        y.op().formula || y.is("sum") || y.is("concat") || y.is("slice") || y.is("pad") || y.is("softmax");
     const auto leads = [&](Tensor x) { return x.rank() == y.rank() && is_planar(x); };
-    const bool planar = y.rank() > 2 && (windowed || (follows && std::ranges::any_of(y.inputs(), leads)));
+    const bool planar =
+        y.rank() > 2 && (windowed || y.is("response_norm") || (follows && std::ranges::any_of(y.inputs(), leads)));
     const std::string name = biased           ? convolution(y.input(0), y.input(1))
                              : windowed       ? window(y)
                              : y.op().formula ? formula(y, planar)
@@ -242,12 +243,17 @@ class Exporter {
     if (y.is("concat")) return add("Concat", inputs, {{"axis", Shape{axis}}});
     if (y.is("slice")) return sliced(x, axis, attributes.integer("before"), y.shape()[own_axis]);
     if (y.is("pad")) return padded(x, y.rank(), axis, attributes.integer("before"), attributes.integer("after"));
-    if (y.is("neighbour_sum")) {
-      const int64_t radius = attributes.integer("radius");
-      const std::string wide = padded(x, y.rank(), axis, radius, radius);
-      Names shifted;
-      for (int64_t start = 0; start <= 2 * radius; ++start) shifted.push_back(sliced(wide, axis, start, y.dim(-1)));
-      return add("Sum", shifted);
+    if (y.is("response_norm")) {
+      const int64_t size = 2 * attributes.integer("radius") + 1;
+      const auto real = [](double value) { return std::vector<double>{value}; };
+      // Runtimes take only images.
+      const std::string image = y.rank() == 4 ? x : add("Reshape", {x, list({0, 0, -1, 1})});
+      const std::string result = add("LRN", {image},
+                                     {{"size", Shape{size}},
+                                      {"bias", real(attributes.real("bias"))},
+                                      {"alpha", real(attributes.real("alpha") * static_cast<double>(size))},
+                                      {"beta", real(attributes.real("beta"))}});
+      return y.rank() == 4 ? result : add("Reshape", {result, add("Shape", {x})});
     }
     if (!y.is("from_pixels")) throw InputError("the op {} has no ONNX form", y.op().name);
     const auto factors = [&](const char* key) {

@@ -64,18 +64,6 @@ constexpr auto cross_entropy_grad_reference = [](const auto& call) {
   }
 };
 
-Type one_hot_type(const Attributes& attributes, const Inputs& inputs) {
-  expect_shape(inputs[0], with_channels(inputs[0], 1), "the labels");
-  return {with_channels(inputs[0], attributes.integer("classes"))};
-}
-
-constexpr auto one_hot_reference = [](const auto& call) {
-  const auto labels = call.in(0);
-  const auto y = call.out();
-  const size_t classes = call.tensor.dim(-1);
-  for (size_t i = 0; i < y.size(); ++i) y[i] = labels[i / classes] == static_cast<double>(i % classes);
-};
-
 constexpr auto arg_max_reference = [](const auto& call) {
   const size_t classes = call.inputs[0].shape().back();
   for (size_t row = 0; row < call.out().size(); ++row) {
@@ -115,11 +103,6 @@ std::vector<Op> class_ops() {
        .infer = [](const Attributes&, const Inputs& x) { return Type{with_channels(x[0], 1)}; },
        .gradient = no_gradient,
        .reference = arg_max_reference},
-      {.name = "one_hot",
-       .inputs = floats(1),
-       .infer = one_hot_type,
-       .gradient = no_gradient,
-       .reference = one_hot_reference},
       {.name = "descending_rank",
        .inputs = floats(1),
        .infer = same_as_first,
@@ -131,9 +114,6 @@ std::vector<Op> class_ops() {
 Tensor softmax(Tensor logits) { return make("softmax", {logits}); }
 Tensor softmax_cross_entropy(Tensor logits, Tensor labels) { return make("softmax_cross_entropy", {logits, labels}); }
 Tensor arg_max(Tensor x) { return make("arg_max", {x}); }
-Tensor one_hot(Tensor labels, int64_t classes) {
-  return make("one_hot", {labels}, Attributes().set_integer("classes", classes));
-}
 Tensor descending_rank(Tensor x) { return make("descending_rank", {x}); }
 
 }  // namespace tercel

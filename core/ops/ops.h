@@ -156,7 +156,6 @@ Tensor softmax(Tensor logits);
 Tensor softmax_cross_entropy(Tensor logits, Tensor labels);
 // The first of the largest classes, with a last axis of 1.
 Tensor arg_max(Tensor x);
-Tensor one_hot(Tensor labels, int64_t classes);
 // For each element, how many of x come before it when x is sorted largest first. It takes quadratic time.
 Tensor descending_rank(Tensor x);
 

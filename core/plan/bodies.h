@@ -5,6 +5,7 @@
 #include "core/ops/ops.h"
 #include "core/ops/random_key.h"
 #include "core/ops/resizing.h"
+#include "core/ops/response_norm.h"
 #include "core/plan/plan.h"
 
 // Kernels for the small ops, as bodies that any device calls once for each index in [0, count), in any order.
@@ -75,15 +76,29 @@ struct PermuteBody {
   }
 };
 
-struct NeighbourSumBody {
-  int channels, radius;
+struct ResponseNormBody {
+  ResponseNorm norm;
+  int channels;
+  bool backward;
+
+  TERCEL_PORTABLE int first(int i) const { return i - (i % channels < norm.radius ? i % channels : norm.radius); }
+  TERCEL_PORTABLE int last(int i) const {
+    return i + (channels - i % channels <= norm.radius ? channels - i % channels : norm.radius + 1);
+  }
+  TERCEL_PORTABLE float base(const float* x, int i) const {
+    float squares = 0;
+    for (int j = first(i), end = last(i); j < end; ++j) squares += x[j] * x[j];
+    return norm.bias + norm.alpha * squares;
+  }
 
   TERCEL_PORTABLE void operator()(const BodyPointers& data, int i) const {
-    const int channel = i % channels;
-    float total = 0;
-    for (int k = channel < radius ? -channel : -radius; k <= radius && channel + k < channels; ++k)
-      total += data.in(0)[i + k];
-    data.out()[i] = total;
+    const float *x = data.in(0), *dy = backward ? data.in(1) : x;
+    float through_bases = 0;
+    for (int j = first(i), end = last(i); backward && j < end; ++j) {
+      const float at_j = base(x, j);
+      through_bases += dy[j] * x[j] * norm.scale(at_j) / at_j;
+    }
+    data.out()[i] = dy[i] * norm.scale(base(x, i)) - 2 * norm.alpha * norm.beta * x[i] * through_bases;
   }
 };
 
@@ -194,14 +209,6 @@ struct ArgMaxBody {
   }
 };
 
-struct OneHotBody {
-  int classes;
-
-  TERCEL_PORTABLE void operator()(const BodyPointers& data, int i) const {
-    data.out()[i] = data.in(0)[i / classes] == static_cast<float>(i % classes) ? 1 : 0;
-  }
-};
-
 struct RankBody {
   int size;
 
@@ -260,8 +267,9 @@ bool with_body(Tensor tensor, const Launch& launch) {
     launch(permute_body(tensor), size);
   } else if (tensor.is("arg_max")) {
     launch(ArgMaxBody{static_cast<int>(tensor.input(0).dim(-1))}, size);
-  } else if (tensor.is("neighbour_sum")) {
-    launch(NeighbourSumBody{static_cast<int>(tensor.dim(-1)), static_cast<int>(attributes.integer("radius"))}, size);
+  } else if (tensor.is("response_norm") || tensor.is("response_norm_grad")) {
+    launch(ResponseNormBody{response_norm_of(tensor), static_cast<int>(tensor.dim(-1)), tensor.inputs().size() == 2},
+           size);
   } else if (tensor.is("resize")) {
     launch(ResizeBody{resizing_of(tensor)}, size);
   } else if (tensor.is("resize_grad")) {
@@ -274,8 +282,7 @@ bool with_body(Tensor tensor, const Launch& launch) {
     launch(CrossEntropyBody{static_cast<int>(tensor.input(0).dim(-1))}, size);
   } else if (tensor.is("softmax_cross_entropy_grad")) {
     launch(CrossEntropyGradBody{static_cast<int>(tensor.dim(-1))}, static_cast<int>(size / tensor.dim(-1)));
-  } else if (tensor.is("one_hot")) {
-    launch(OneHotBody{static_cast<int>(tensor.dim(-1))}, size);
+
   } else if (tensor.is("descending_rank")) {
     launch(RankBody{size}, size);
   } else {

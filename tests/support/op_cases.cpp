@@ -166,6 +166,26 @@ Tensor random_depthwise(Sketch& s, int axes) {
   return s.random.chance(0.5F) ? y : relu6(y + s.parameter({x.dim(-1)}));
 }
 
+Tensor square_depthwise(Sketch& s) {
+  const int size = s.random.chance(0.5F) ? 3 : 5, stride = static_cast<int>(s.random.integer(1, 2));
+  const int dilation = stride == 1 ? static_cast<int>(s.random.integer(1, 2)) : 1, least = (size - 1) * dilation;
+  const int64_t channels = 1 + channel_count(s);
+  const Tensor x = s.input({s.size(2), least + s.size(6), least + s.size(6), channels});
+  const Tensor y = conv(x, s.parameter({channels, size, size, 1}),
+                        {.stride = stride,
+                         .pad = {s.random.integer(0, size), s.random.integer(0, size)},
+                         .dilation = dilation,
+                         .groups = static_cast<int>(channels)});
+  return s.random.chance(0.5F) ? y : relu6(y + s.parameter({channels}) + s.input(y.shape()));
+}
+
+// Its weights are assigned, as in training, so they cannot be packed once.
+Tensor dense_of_few_rows(Sketch& s) {
+  const Tensor x = s.input({s.random.integer(1, 5), s.size(20)}), weight = s.parameter({s.size(30), x.dim(1)});
+  s.graph.assign(weight, weight * 0.5);
+  return conv(x, weight);
+}
+
 // MobileNet's block. Gains of 4 reach both of its activations' bends.
 Tensor inverted_residual(Sketch& s) {
   const Tensor x = s.input(image_shape(s, s.size(3)));
@@ -338,6 +358,8 @@ std::vector<OpCase> make_cases() {
       {"conv_grouped", [](Sketch& s) { return random_conv(s, 2, static_cast<int>(s.random.integer(2, 4))); }},
       {"depthwise_2d", [](Sketch& s) { return random_depthwise(s, 2); }},
       {"depthwise_3d", [](Sketch& s) { return random_depthwise(s, 3); }},
+      {"depthwise_squares", square_depthwise},
+      {"dense_of_few_rows", dense_of_few_rows},
       {"inverted_residual", inverted_residual},
       {"average_pool",
        [](Sketch& s) {
@@ -357,7 +379,7 @@ std::vector<OpCase> make_cases() {
          const Tensor labels = labels_for(s, logits.size() / logits.dim(3), logits.dim(3));
          return softmax_cross_entropy(logits, reshape(labels, {logits.dim(0), logits.dim(1), logits.dim(2), 1}));
        }},
-      {"one_hot", [](Sketch& s) { return one_hot(labels_for(s, s.size(5), 4), 4) * s.parameter({4}); }},
+
       {"max_pool_2d", [](Sketch& s) { return random_pool(s, 2); }},
       {"max_pool_3d", [](Sketch& s) { return random_pool(s, 3); }},
       {"stem", stem},

@@ -2,7 +2,7 @@
 
 #include "core/cpu/kernels/multiply.h"
 
-// Depthwise convolution. A segment is one tap, and weights are panels of [tap][panel_width].
+// Depthwise convolution with any window. A segment is one tap, and weights are panels of [tap][panel_width].
 
 namespace tercel::cpu::TERCEL_ISA {
 

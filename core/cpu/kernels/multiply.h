@@ -38,14 +38,13 @@ TERCEL_PORTABLE void finish_tile(const Product& product, const Pixel* pixels, in
     }
   }
   if (product.activation != Activation::none) {
-    with_activation(
-        product.activation, [&](auto activation) __attribute__((always_inline)) {
-          TERCEL_UNROLL
-          for (int r = 0; r < rows; ++r) {
-            TERCEL_UNROLL
-            for (int v = 0; v < vectors; ++v) sums[r][v] = activate(activation, sums[r][v]);
-          }
-        });
+    with_activation(product.activation, [&](auto activation) TERCEL_INLINE {
+      TERCEL_UNROLL
+      for (int r = 0; r < rows; ++r) {
+        TERCEL_UNROLL
+        for (int v = 0; v < vectors; ++v) sums[r][v] = activate(activation, sums[r][v]);
+      }
+    });
   }
   float* output = product.output + channel;
   const int room = product.channels - channel;

@@ -128,17 +128,4 @@ inline void normalise_grad(const Rows& rows, const float* offsets, const float* 
   });
 }
 
-inline void neighbour_sum(const Rows& rows, int radius, float* scratch, float* y) {
-  const int channels = rows.channels;
-  __builtin_memset(scratch, 0, (channels + 2 * radius) * sizeof(float));
-  for (int64_t at = 0; at < rows.count * channels; at += channels) {
-    __builtin_memcpy(scratch + radius, rows.x + at, channels * sizeof(float));
-    for (int c = 0; c < channels; c += lanes) {
-      Vec total = load(scratch + c);
-      for (int k = 1; k <= 2 * radius; ++k) total += load(scratch + c + k);
-      store(y + at + c, total, channels - c);
-    }
-  }
-}
-
 }  // namespace tercel::cpu::TERCEL_ISA

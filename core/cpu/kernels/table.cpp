@@ -1,10 +1,13 @@
 // Compiled once for each instruction set, with TERCEL_ISA as its name.
 
 #include "core/cpu/kernels/depthwise.h"
+#include "core/cpu/kernels/depthwise_squares.h"
 #include "core/cpu/kernels/formulas.h"
 #include "core/cpu/kernels/multiply.h"
+#include "core/cpu/kernels/multiply_pairs.h"
 #include "core/cpu/kernels/pool.h"
 #include "core/cpu/kernels/resize.h"
+#include "core/cpu/kernels/response_norm.h"
 #include "core/cpu/kernels/rows.h"
 #include "core/cpu/kernels/sparse_weight_grad.h"
 #include "core/cpu/kernels/weight_grad.h"
@@ -21,12 +24,16 @@ constinit const Kernels kernels{
     .name = TERCEL_ISA_NAME,
     .lanes = lanes,
     .panel_width = panel_width,
+    .most_paired = most_paired,
     .narrower = lanes == 16 ? &avx2::kernels : nullptr,
     .multiply = multiply,
+    .multiply_pairs = multiply_pairs,
     .dot = dot,
     .weight_grad = weight_grad,
     .depthwise = depthwise,
     .depthwise_weight_grad = depthwise_weight_grad,
+    .depthwise_row = depthwise_row,
+    .depthwise_row_weight_grad = depthwise_row_weight_grad,
     .winograd_input = transform_image<InputTransform>,
     .winograd_output_grad = transform_image<OutputGradTransform>,
     .winograd_output = winograd_output,
@@ -44,7 +51,7 @@ constinit const Kernels kernels{
     .grad_sums = grad_sums,
     .normalise = normalise,
     .normalise_grad = normalise_grad,
-    .neighbour_sum = neighbour_sum,
+    .response_norm = response_norm,
     .formulas = formulas,
 };
 

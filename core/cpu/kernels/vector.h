@@ -11,7 +11,8 @@
 // what is in its own namespace or always inlined: a shared inline function would be compiled with these flags too,
 // and the linker might keep that copy for everyone.
 
-#define TERCEL_UNROLL _Pragma("GCC unroll 16")
+#define TERCEL_UNROLL _Pragma("GCC unroll 25")
+#define TERCEL_INLINE __attribute__((always_inline))
 
 namespace tercel::cpu::TERCEL_ISA {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/cpu/kernels/vector.h"
+#include "core/cpu/kernels/squares.h"
 
 // The transforms of F(4x4, 3x3): outputs = A' [(G weights G') * (B' inputs B)] A, and the two that the weights'
 // gradient needs. Each is written along one axis, and applied down and then across.
@@ -98,21 +98,18 @@ TERCEL_PORTABLE void transform_square(const Get& get, const Put& put) {
   }
 }
 
-// Calls visit(offset in the image, the square's place in plane 0, holds), where holds(row, column) says whether that
-// pixel is in the image. For a square that is all inside, the compiler knows the answer.
+// Calls visit(offset in the image, the square's place in plane 0, holds).
 template <int side, class Visit>
 TERCEL_PORTABLE void for_each_square(const Squares& squares, const Visit& visit) {
-  constexpr int all = (1 << side) - 1;
   int64_t sample = squares.first / squares.per_sample * squares.sample_size;
   auto index = static_cast<int>(squares.first % squares.per_sample);
   for (int i = 0; i < squares.count; ++i) {
     const Square square = squares.of_sample[index];
     float* transformed = squares.transformed + int64_t{i} * squares.transformed_stride;
-    if (square.rows == all && square.columns == all) {
-      visit(sample + square.offset, transformed, [](int, int) { return true; });
+    if (is_inside(square, side)) {
+      visit(sample + square.offset, transformed, HoldsAll());
     } else {
-      visit(sample + square.offset, transformed,
-            [=](int row, int column) { return (square.rows >> row & 1) && (square.columns >> column & 1); });
+      visit(sample + square.offset, transformed, HoldsSome{square});
     }
     if (++index == squares.per_sample) {
       index = 0;
@@ -126,61 +123,41 @@ template <class Transform>
 void transform_image(const float* image, const Squares& shared) {
   const Squares squares = shared;
   const int64_t row_stride = squares.row_stride, pixel_stride = squares.pixel_stride;
-  for_each_square<Transform::from>(
-      squares, [&](int64_t offset, float* transformed, auto holds) __attribute__((always_inline)) {
-        for (int c = 0; c < squares.channels; c += lanes) {
-          float* to = transformed + c;
-          transform_square<Transform>(
-              [&](int row, int column) __attribute__((always_inline)) {
-                return holds(row, column) ? load(image + (offset + c + row * row_stride + column * pixel_stride))
-                                          : Vec{};
-              },
-              [&](int, int, Vec value) __attribute__((always_inline)) {
-                store(to, value);
-                to += squares.plane_stride;
-              });
-        }
-      });
+  for_each_square<Transform::from>(squares, [&](int64_t offset, float* transformed, auto holds) TERCEL_INLINE {
+    for (int c = 0; c < squares.channels; c += lanes) {
+      float* to = transformed + c;
+      transform_square<Transform>(
+          [&](int row, int column) TERCEL_INLINE {
+            return holds(row, column) ? load(image + (offset + c + row * row_stride + column * pixel_stride)) : Vec{};
+          },
+          [&](int, int, Vec value) TERCEL_INLINE {
+            store(to, value);
+            to += squares.plane_stride;
+          });
+    }
+  });
 }
 
 inline void winograd_output(const Squares& shared, const Product& shared_ending) {
   const Squares squares = shared;
   const Product ending = shared_ending;
   const int64_t row_stride = squares.row_stride, pixel_stride = squares.pixel_stride;
-  for_each_square<4>(
-      squares, [&](int64_t offset, const float* transformed, auto holds) __attribute__((always_inline)) {
-        for (int c = 0; c < squares.channels; c += lanes) {
-          const Vec bias = ending.bias ? load(ending.bias + c) : Vec{};
-          const float* from = transformed + c;
-          Vec results[4][4];
-          // Turned round, so that the planes are read in order.
-          transform_square<OutputTransform>(
-              [&](int, int) __attribute__((always_inline)) {
-                const Vec value = load(from);
-                from += squares.plane_stride;
-                return value;
-              },
-              [&](int column, int row, Vec value)
-                  __attribute__((always_inline)) { results[row][column] = value + bias; });
-          const auto for_each_pixel = [&](const auto& visit) __attribute__((always_inline)) {
-            TERCEL_UNROLL
-            for (int i = 0; i < 16; ++i) {
-              if (holds(i / 4, i % 4))
-                visit(results[i / 4][i % 4], offset + c + i / 4 * row_stride + i % 4 * pixel_stride);
-            }
-          };
-          if (ending.residual) for_each_pixel([&](Vec& value, int64_t at) { value += load(ending.residual + at); });
-          with_activation(
-              ending.activation, [&](auto activation) __attribute__((always_inline)) {
-                for_each_pixel([&](Vec& value, int64_t) { value = activate(activation, value); });
-              });
-          if (c + lanes <= squares.channels) {
-            for_each_pixel([&](Vec value, int64_t at) { store(ending.output + at, value); });
-          } else {
-            for_each_pixel([&](Vec value, int64_t at) { store(ending.output + at, value, squares.channels - c); });
-          }
-        }
-      });
+  for_each_square<4>(squares, [&](int64_t offset, const float* transformed, auto holds) TERCEL_INLINE {
+    for (int c = 0; c < squares.channels; c += lanes) {
+      const Vec bias = ending.bias ? load(ending.bias + c) : Vec{};
+      const float* from = transformed + c;
+      Vec results[4][4];
+      // Turned round, so that the planes are read in order.
+      transform_square<OutputTransform>(
+          [&](int, int) TERCEL_INLINE {
+            const Vec value = load(from);
+            from += squares.plane_stride;
+            return value;
+          },
+          [&](int column, int row, Vec value) TERCEL_INLINE { results[row][column] = value + bias; });
+      finish_square(ending, results, holds, offset + c, row_stride, pixel_stride, squares.channels - c);
+    }
+  });
 }
 
 inline void winograd_weights(const float* taps, int run, float* transformed, int64_t plane_stride) {

@@ -14,9 +14,9 @@ namespace tercel::cuda {
 template <int... width>
 using KernelsOfWidths =
     std::variant<PixelsBody, NoiseBody, SharedBody<ShiftBody>, SharedBody<UniformBody>, SharedBody<SoftmaxBody>,
-                 SharedBody<CrossEntropyBody>, SharedBody<OneHotBody>, SharedBody<RankBody>,
-                 SharedBody<CrossEntropyGradBody>, SharedBody<ConcatBody>, SharedBody<NeighbourSumBody>,
-                 SharedBody<ResizeBody>, SharedBody<ResizeGradBody>, SharedBody<PermuteBody>, SharedBody<ArgMaxBody>,
+                 SharedBody<CrossEntropyBody>, SharedBody<RankBody>, SharedBody<CrossEntropyGradBody>,
+                 SharedBody<ConcatBody>, SharedBody<ResponseNormBody>, SharedBody<ResizeBody>,
+                 SharedBody<ResizeGradBody>, SharedBody<PermuteBody>, SharedBody<ArgMaxBody>,
                  // rearranging weights, and the segmentation loss
                  TransposeBody, ResizedLossBody, ResizedLossGradBody,
                  // stems
