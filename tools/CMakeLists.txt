@@ -18,3 +18,6 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/configs DESTINATION share/tercel)
 
 add_executable(fit_xor examples/fit_xor.cpp)
 target_link_libraries(fit_xor PRIVATE tercel_layers)
+
+# The benchmark builds its own copy, for the processor at hand. This one is for the linters.
+add_executable(core_peak EXCLUDE_FROM_ALL bench/peak.cpp)

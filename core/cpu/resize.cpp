@@ -1,7 +1,5 @@
 // Steps for resize and its gradient, and for a ResizedLossPattern.
 
-#include <set>
-
 #include "core/cpu/lowering.h"
 #include "core/ops/resizing.h"
 
@@ -116,27 +114,21 @@ class LossPass {
   float* scratch_;
 };
 
-bool leads_to(const Uses& uses, Tensor from, Tensor to) {
-  std::set<int> seen;
-  for (std::vector<Tensor> open{from}; !open.empty();) {
-    const Tensor tensor = open.back();
-    open.pop_back();
-    if (tensor.id() <= to.id() && seen.insert(tensor.id()).second)
-      open.insert(open.end(), uses.readers(tensor).begin(), uses.readers(tensor).end());
-  }
-  return seen.contains(to.id());
-}
-
-// The gradient's pass gives the losses for next to nothing, unless it has to wait for them.
-Tensor loss_to_write_too(const Uses& uses, Tensor gradient, const ResizedLossPattern& match) {
-  for (const Tensor loss : uses.readers(match.resize)) {
-    if (loss.is("softmax_cross_entropy") && loss.input(1).same_as(match.labels) && loss.id() < gradient.id() &&
-        std::ranges::count_if(uses.readers(match.resize),
-                              [](Tensor reader) { return reader.is("softmax_cross_entropy_grad"); }) == 1 &&
-        !leads_to(uses, loss, match.dy))
-      return loss;
-  }
-  return {};
+// The gradient's pass gives the losses for next to nothing, unless it has to wait for them. It might wait for any
+// loss, by way of that one's own gradient, or for a group of formulas that reads one.
+Tensor loss_to_write_too(const Plan& plan, Tensor gradient, const ResizedLossPattern& match) {
+  const auto is_loss = [](Tensor tensor) { return tensor.is("softmax_cross_entropy"); };
+  const std::vector<Tensor>& readers = plan.uses().readers(match.resize);
+  const auto loss = std::ranges::find_if(readers, is_loss);
+  if (readers.size() != 2 || loss == readers.end() || !loss->input(1).same_as(match.labels) ||
+      loss->id() > gradient.id())
+    return {};
+  const std::vector<bool> awaited = plan.graph().needed_by({match.dy});
+  const bool waits =
+      std::ranges::any_of(plan.graph().tensors(), [&](Tensor each) { return is_loss(each) && awaited[each.id()]; });
+  const bool grouped =
+      std::ranges::any_of(plan.uses().readers(*loss), [](Tensor reader) { return reader.op().formula.has_value(); });
+  return waits || grouped ? Tensor() : *loss;
 }
 
 void emit_loss(Lowering& lowering, Tensor tensor, const ResizedLossPattern& match) {
@@ -147,7 +139,7 @@ void emit_loss(Lowering& lowering, Tensor tensor, const ResizedLossPattern& matc
                                 static_cast<int>(divide_up(size.width.out, lanes) * lanes)};
   Step& step = lowering.plan.add_step(match.dy ? "resized_loss_grad" : "resized_loss", tensor);
   const Place logits = step.read(match.resize.input(0)), labels = step.read(match.labels), dy = step.read(match.dy);
-  const Place losses = step.write(match.dy ? loss_to_write_too(lowering.plan.uses(), tensor, match) : tensor);
+  const Place losses = step.write(match.dy ? loss_to_write_too(lowering.plan, tensor, match) : tensor);
   const Place result = step.write(match.dy ? tensor : Tensor());
   const int workers = std::min(lowering.workers_for(match.resize.size()), size.batch);
   const Place scratch = scratch_for(step, shared.scratch_floats() * sizeof(float));

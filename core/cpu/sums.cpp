@@ -57,7 +57,8 @@ bool emit_sum(Lowering& lowering, Tensor tensor) {
     }
   };
 
-  if (spread.outer > 1) {
+  // A sample's own sum is never divided, so that it is the same in any batch.
+  if (spread.outer > 1 || (tensor.rank() > 1 && spread.period > 1 && tensor.dim(0) == tensor.input(0).dim(0))) {
     const Place y = step.write(tensor);
     lowering.define(step, workers, {spread.outer, {x, y}}, [=](Worker worker) {
       const Range outer = worker.share(spread.outer);

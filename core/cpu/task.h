@@ -39,7 +39,7 @@ struct Worker {
     if (!place || place.buffer->local_bytes == 0) return place.data<T>();
     const Buffer& buffer = *place.buffer;
     return reinterpret_cast<T*>(buffer.data + index * buffer.worker_stride -
-                                share(static_cast<int64_t>(buffer.bytes)).first);
+                                static_cast<int64_t>(buffer.bytes) / parts * mine.first);
   }
 };
 

@@ -141,9 +141,10 @@ void Plan::order_steps() {
   }
   std::ranges::stable_sort(by_position, {}, [](const Step* step) { return std::pair(step->phase, step->tensor.id()); });
 
-  std::unordered_set<const Step*> visited;
+  std::unordered_set<const Step*> entered, ordered;
   const std::function<void(Step*)> visit = [&](Step* step) {
-    if (!visited.insert(step).second) return;
+    if (ordered.contains(step)) return;
+    if (!entered.insert(step).second) throw Error("the step {} for {} waits for itself", step->kernel, describe(*step));
     bool fixed = std::ranges::none_of(step->writes, [](Place written) { return written.buffer->is_variable(); });
     for (const Place read : step->reads) {
       if (read.buffer->leaf) {
@@ -156,6 +157,7 @@ void Plan::order_steps() {
     }
     if (fixed) step->phase = Phase::prepare;
     order_.push_back(step);
+    ordered.insert(step);
   };
   for (Step* step : by_position) visit(step);
   std::ranges::stable_sort(order_, {}, &Step::phase);

@@ -163,6 +163,25 @@ TEST(Program, AnErrorInAnOpOfYourOwnReachesTheCaller) {
   EXPECT_THAT([&] { compile(graph, {.threads = 2}).run(); }, RefusedWith("no good"));
 }
 
+TEST(Program, InferenceGivesTheSameBitsInAnyBatchOnAnyThreads) {
+  Sketch s(1, 1);
+  const Tensor x = s.graph.input("x", {any_batch, 40, 40, 16});
+  const Tensor wide = relu(conv(x, s.parameter({96, 3, 3, 16}), {.same = true}));
+  const Tensor mixed = conv(wide, s.parameter({96, 3, 3, 1}), {.same = true, .groups = 96});
+  s.graph.output("y", conv(mixed * mean(mixed, {1, 2}), s.parameter({8, 1, 1, 96})));
+  const auto first_sample = [&](int64_t batch, int threads) {
+    Program program = compile(s.graph, {.batch = batch, .threads = threads});
+    Random random(0);
+    for (float& value : program.input("x").as()) value = random.uniform();
+    program.run();
+    const std::span y = program.output("y").as();
+    return std::vector(y.begin(), y.begin() + std::ssize(y) / batch);
+  };
+  const std::vector<float> alone = first_sample(1, 1);
+  EXPECT_EQ(first_sample(1, 3), alone);
+  EXPECT_EQ(first_sample(4, 2), alone);
+}
+
 TEST(Program, TheArenaIsReused) {
   Sketch s(1, 1);
   Tensor x = s.input({1, 256, 256, 8});

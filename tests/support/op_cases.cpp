@@ -257,6 +257,12 @@ Tensor labels_for(Sketch& s, int64_t rows, int64_t classes) {
   return s.input(labels);
 }
 
+Tensor resized_cross_entropy(Sketch& s) {
+  const Tensor logits = random_resize(s, 1 + s.size(4));
+  const Tensor labels = labels_for(s, logits.size() / logits.dim(3), logits.dim(3));
+  return softmax_cross_entropy(logits, reshape(labels, {logits.dim(0), logits.dim(1), logits.dim(2), 1}));
+}
+
 std::vector<int64_t> some_axes(Sketch& s, int rank) {
   std::vector<int64_t> axes;
   for (int axis = 0; axis < rank; ++axis) {
@@ -373,13 +379,14 @@ std::vector<OpCase> make_cases() {
                               {static_cast<int>(s.random.integer(0, 5)), 1, 0.3, s.random.chance(0.5F) ? 0.75 : 0.6});
        }},
       {"resize", [](Sketch& s) { return random_resize(s, channel_count(s)); }},
-      {"resized_cross_entropy",
-       [](Sketch& s) {
-         const Tensor logits = random_resize(s, 1 + s.size(4));
-         const Tensor labels = labels_for(s, logits.size() / logits.dim(3), logits.dim(3));
-         return softmax_cross_entropy(logits, reshape(labels, {logits.dim(0), logits.dim(1), logits.dim(2), 1}));
-       }},
+      {"resized_cross_entropy", resized_cross_entropy},
+      {"mean_resized_cross_entropy", [](Sketch& s) { return mean(resized_cross_entropy(s)); }},
 
+      {"two_resized_cross_entropies",
+       [](Sketch& s) {
+         const Tensor first = mean(resized_cross_entropy(s));
+         return first * mean(resized_cross_entropy(s));
+       }},
       {"max_pool_2d", [](Sketch& s) { return random_pool(s, 2); }},
       {"max_pool_3d", [](Sketch& s) { return random_pool(s, 3); }},
       {"stem", stem},

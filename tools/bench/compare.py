@@ -8,11 +8,22 @@ import json
 import sys
 import time
 from contextlib import ExitStack, closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from contestants import INFERENCE_MODES, ROOT, TRAINING_MODES, BenchError, Case, Mode, Peer, bench_tercel, model_for
-from results import Result, hardware, markdown
+from contestants import (
+    INFERENCE_MODES,
+    ROOT,
+    TRAINING_MODES,
+    BenchError,
+    Case,
+    Mode,
+    Peer,
+    bench_tercel,
+    core_peak,
+    model_for,
+)
+from results import Result, efficiency, hardware, headline, markdown
 from workloads import WORKLOADS
 
 QUICK_MODES = ["contiguous+tcmalloc", "channels-last+tcmalloc"]
@@ -21,15 +32,15 @@ QUICK_RUNS = 2
 SETTLE_SECONDS = 0.2
 
 
-def choose_cases(networks: list[str], quick: bool) -> dict[str, list[Case]]:
+def choose_cases(networks: list[str], quick: bool, scale: float) -> dict[str, list[Case]]:
     return {
         "training": [
-            Case(name, training=True, batch=work.batch, threads=2, runs=QUICK_RUNS if quick else work.runs)
+            Case(name, True, work.scaled(scale).batch, threads=2, runs=QUICK_RUNS if quick else work.runs, scale=scale)
             for name, work in WORKLOADS.items()
             if name in networks
         ],
         "inference": [
-            Case(name, training=False, batch=1, threads=threads, runs=1000)
+            Case(name, training=False, batch=1, threads=threads, runs=1000, scale=scale)
             for threads in (1, 2)
             for name in ("pmtd", "dronet")
             if name in networks and not quick
@@ -48,13 +59,19 @@ def measure(case: Case, modes: list[Mode], tercel: Path, rounds: int, warm_up_ru
         for turn in range(rounds):
             time.sleep(SETTLE_SECONDS)
             report = bench_tercel(tercel, model, case)
-            result.isa = report["isa"]
+            result.isa, result.tercel_mb = report["isa"], report["peak_mb"]
             result.tercel_ms.append(report["median_ms"])
+            if case.training:
+                alone = replace(case, threads=1, runs=min(case.runs, 5))
+                result.one_thread_ms.append(bench_tercel(tercel, model, alone)["median_ms"])
             for peer in peers:
                 time.sleep(SETTLE_SECONDS)
                 if turn == 0:
                     peer.median_ms(warm_up_runs)
                 result.peer_ms.setdefault(peer.mode.name, []).append(peer.median_ms(case.runs))
+        result.peer_mb = min(peer.peak_mb for peer in peers)
+        steps = bench_tercel(tercel, model, replace(case, runs=1), "--profile")["profile"]
+        result.multiply_adds = sum(step["macs"] for step in steps)
     return result
 
 
@@ -65,6 +82,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--network", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), help="time only these")
     parser.add_argument("--mode", nargs="+", choices=mode_names, help="train PyTorch only in these modes")
     parser.add_argument("--quick", action="store_true", help="only training: one short round, two eager modes")
+    parser.add_argument("--scale", type=float, default=1, help="multiply image sides and divide batches by this")
     parser.add_argument("--rounds", type=int, help="turns for each program (default: 3, or 1 with --quick)")
     parser.add_argument("--tercel", type=Path, default=ROOT / "build/tercel", help="the program to time")
     parser.add_argument("--json", action="store_true", help="print every round's time as JSON, in place of tables")
@@ -81,7 +99,7 @@ def main() -> None:
     options = parse_arguments()
     modes = {"training": [mode for mode in TRAINING_MODES if mode.name in options.mode], "inference": INFERENCE_MODES}
     results: dict[str, list[Result]] = {}
-    for part, cases in choose_cases(options.network, options.quick).items():
+    for part, cases in choose_cases(options.network, options.quick, options.scale).items():
         for case in cases if options.part in (None, part) else []:
             print(f"Timing {part}: {case.network}, threads: {case.threads}", file=sys.stderr)
             result = measure(case, modes[part], options.tercel, options.rounds, warm_up_runs=2 if options.quick else 3)
@@ -94,6 +112,8 @@ def main() -> None:
     else:
         print(f"{hardware()}. Float32; medians over the rounds, of which there were {options.rounds}.")
         print(*(f"\n{markdown(part)}" for part in results.values()), sep="\n")
+        if training := results.get("training"):
+            print(f"{headline(training)}\n{efficiency(training, core_peak())}")
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ class Case:
     batch: int
     threads: int
     runs: int  # in each turn
+    scale: float = 1  # of the image's sides
 
 
 @dataclass(frozen=True)
@@ -63,15 +64,24 @@ def model_for(case: Case) -> Iterator[Path]:
         return
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "network.onnx")
-        output_of([sys.executable, str(Path(__file__).with_name("imported.py")), case.network, str(file)])
+        script = str(Path(__file__).with_name("imported.py"))
+        output_of([sys.executable, script, case.network, str(case.scale), str(file)])
         yield file
 
 
-def bench_tercel(program: Path, model: Path, case: Case) -> dict[str, Any]:
+def core_peak() -> float:
+    """In billions of multiply-adds a second."""
+    with tempfile.TemporaryDirectory() as folder:
+        source, program = str(Path(__file__).with_name("peak.cpp")), f"{folder}/peak"
+        output_of(["c++", "-O2", "-march=native", "-ffp-contract=fast", source, "-o", program])
+        return float(output_of([program]))
+
+
+def bench_tercel(program: Path, model: Path, case: Case, *flags: str) -> dict[str, Any]:
     """What `tercel bench --json` reports."""
-    command = [str(program), "bench", str(model), "--device", "cpu", "--json"]
+    command = [str(program), "bench", str(model), "--device", "cpu", "--json", *flags]
     command += ["--threads", str(case.threads), "--runs", str(case.runs), *(["--train"] if case.training else [])]
-    for key, value in WORKLOADS[case.network].settings(case.batch).items():
+    for key, value in WORKLOADS[case.network].scaled(case.scale).settings(case.batch).items():
         command += ["--set", f"{key}={json.dumps(value)}"]
     report: dict[str, Any] = json.loads(output_of(command))
     if (report["batch"], report["threads"]) != (case.batch, case.threads):
@@ -84,6 +94,7 @@ class Peer:
 
     def __init__(self, case: Case, mode: Mode) -> None:
         self.mode = mode
+        self.peak_mb = 0.0
         environment = os.environ | {"OMP_NUM_THREADS": str(case.threads)}
         if mode.tcmalloc:
             library = ctypes.util.find_library("tcmalloc_minimal")
@@ -91,7 +102,7 @@ class Peer:
                 raise BenchError("tcmalloc is missing, and PyTorch is fastest with it: install libtcmalloc-minimal4")
             environment["LD_PRELOAD"] = library
         command = [sys.executable, str(Path(__file__).with_name("peer.py")), case.network, mode.package, *mode.flags]
-        command += ["--batch", str(case.batch), "--threads", str(case.threads)]
+        command += ["--batch", str(case.batch), "--threads", str(case.threads), "--scale", str(case.scale)]
         self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115 (it lives until `close`)
         self._process = subprocess.Popen(
             command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log, text=True
@@ -103,7 +114,8 @@ class Peer:
 
     def median_ms(self, runs: int) -> float:
         print(runs, file=self._process.stdin, flush=True)
-        return float(self._answer())
+        median, self.peak_mb = map(float, self._answer().split())
+        return median
 
     def close(self) -> None:
         self._process.communicate()

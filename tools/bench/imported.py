@@ -1,4 +1,4 @@
-"""Networks that Tercel is given as ONNX files. `imported.py NAME FILE` writes one."""
+"""Networks that Tercel is given as ONNX files. `imported.py NAME SCALE FILE` writes one."""
 
 import sys
 from collections.abc import Callable
@@ -26,7 +26,7 @@ IMPORTED: dict[str, Callable[[int], nn.Module]] = {
 }
 
 if __name__ == "__main__":
-    name, file = sys.argv[1:]
+    name, scale, file = sys.argv[1:]
     torch.manual_seed(0)
-    workload = WORKLOADS[name]
+    workload = WORKLOADS[name].scaled(float(scale))
     torch.onnx.export(IMPORTED[name](workload.outputs), (torch.rand(1, *workload.image),), file, verbose=False)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 MAP_CHANNELS = 128
+Size = tuple[int, int]  # height, width
 
 
 class Block(nn.Module):
@@ -46,8 +47,11 @@ class ResNet8(nn.Module):
     image_shape: tuple[int, int, int]  # height, width, channels
     training_batch: int
 
-    def __init__(self, stem_padding: int, epsilon: float, momentum: float, dropout: float) -> None:
+    def __init__(self, size: Size, stem_padding: int, epsilon: float, momentum: float, dropout: float) -> None:
         super().__init__()
+        self.image_shape = (*size, self.image_shape[2])
+        pooled = (((side + 2 * stem_padding - 5) // 2 - 2) // 2 + 1 for side in size)
+        self.map_height, self.map_width = (math.ceil(side / 8) for side in pooled)
         self.stem = nn.Conv2d(self.image_shape[2], 32, 5, stride=2, padding=stem_padding)
         self.block1 = Block(32, 32, epsilon, momentum)
         self.block2 = Block(32, 64, epsilon, momentum)
@@ -77,10 +81,11 @@ class DroNet(ResNet8):
     training_batch = 32
     hardest = (10, 5)  # how many samples of each kind mining keeps in the end
 
-    def __init__(self, dropout: float = 0.5) -> None:
+    def __init__(self, dropout: float = 0.5, size: Size = image_shape[:2]) -> None:
         # SAME pads the stem by (1, 2). The second pixel reaches only a row and a column that the pool never reads.
-        super().__init__(stem_padding=1, epsilon=1e-3, momentum=0.01, dropout=dropout)
-        self.head = nn.ModuleDict({name: Dense(7 * 7 * MAP_CHANNELS, 1) for name in ("steering", "collision")})
+        super().__init__(size, stem_padding=1, epsilon=1e-3, momentum=0.01, dropout=dropout)
+        features = self.map_height * self.map_width * MAP_CHANNELS
+        self.head = nn.ModuleDict({name: Dense(features, 1) for name in ("steering", "collision")})
 
     def forward(self, images: Tensor) -> Tensor:
         features = self.features(images)
@@ -106,9 +111,11 @@ class PMTDNet(ResNet8):
     image_shape = (135, 240, 3)
     training_batch = 128
 
-    def __init__(self, dropout: float = 0.5) -> None:
-        super().__init__(stem_padding=2, epsilon=1e-5, momentum=0.1, dropout=dropout)
-        self.head = nn.ModuleDict({"free": nn.Conv2d(MAP_CHANNELS, 2, (5, 4), stride=(1, 2))})
+    def __init__(self, dropout: float = 0.5, size: Size = image_shape[:2]) -> None:
+        super().__init__(size, stem_padding=2, epsilon=1e-5, momentum=0.1, dropout=dropout)
+        stride = max(self.map_width // 4, 1)
+        window = (self.map_height, self.map_width - 2 * stride)
+        self.head = nn.ModuleDict({"free": nn.Conv2d(MAP_CHANNELS, 2, window, stride=(1, stride))})
 
     def forward(self, images: Tensor) -> Tensor:
         scores: Tensor = self.head["free"](self.features(images))

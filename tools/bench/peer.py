@@ -1,8 +1,10 @@
 """One peer in one mode. It prints its version when ready; then each line read is a number of runs to time, and is
-answered with their median in milliseconds. The peers get float images, so they are spared the scaling that Tercel does.
+answered with their median in milliseconds and the peak of its memory in MB. The peers get float images, so they are
+spared the scaling that Tercel does.
 """
 
 import argparse
+import resource
 import statistics
 import sys
 import time
@@ -21,17 +23,17 @@ from workloads import WORKLOADS
 Problem = tuple[torch.nn.Module, torch.Tensor, Callable[[Any], torch.Tensor]]
 
 
-def problem(name: str, batch: int) -> Problem:
+def problem(name: str, batch: int, scale: float = 1) -> Problem:
     """A network, a batch of images, and the loss of its outputs."""
+    workload = WORKLOADS[name].scaled(scale)
     if name in NETWORKS:
-        resnet = NETWORKS[name]()
+        resnet = NETWORKS[name](size=(workload.image[-2], workload.image[-1]))
         return resnet, to_images(resnet.random_pixels(batch)), partial(resnet.loss, labels=resnet.random_labels(batch))
 
     # torchvision takes seconds to import.
     from imported import IMPORTED
     from twins import TWINS
 
-    workload = WORKLOADS[name]
     network, images = (TWINS | IMPORTED)[name](workload.outputs), torch.rand(batch, *workload.image)
 
     def logits(outputs: Any) -> torch.Tensor:
@@ -49,8 +51,8 @@ def problem(name: str, batch: int) -> Problem:
     return network, images, partial(F.binary_cross_entropy_with_logits, target=flags)
 
 
-def training_step(name: str, batch: int, channels_last: bool, compiled: bool) -> Callable[[], object]:
-    network, images, loss_of = problem(name, batch)
+def training_step(name: str, batch: int, channels_last: bool, compiled: bool, scale: float = 1) -> Callable[[], object]:
+    network, images, loss_of = problem(name, batch, scale)
     last = {4: torch.channels_last, 5: torch.channels_last_3d} if channels_last else {}
 
     # A copy, since `contiguous` leaves the strides of a one-channel image alone, and PyTorch picks its layout by them.
@@ -75,8 +77,8 @@ def training_step(name: str, batch: int, channels_last: bool, compiled: bool) ->
     return step
 
 
-def inference(name: str, batch: int, threads: int) -> Callable[[], object]:
-    network, images, _ = problem(name, batch)
+def inference(name: str, batch: int, threads: int, scale: float) -> Callable[[], object]:
+    network, images, _ = problem(name, batch, scale)
     images = images.clone(memory_format=torch.contiguous_format)
     session = onnx_session(network.eval(), images, threads)
     # Bound buffers keep Python's conversions out of the time.
@@ -98,6 +100,7 @@ def main() -> None:
     parser.add_argument("package", choices=["torch", "onnxruntime"], help="torch trains, and onnxruntime infers")
     parser.add_argument("--batch", type=int, required=True)
     parser.add_argument("--threads", type=int, required=True)
+    parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--channels-last", action="store_true")
     parser.add_argument("--compile", action="store_true")
     options = parser.parse_args()
@@ -109,13 +112,14 @@ def main() -> None:
     # A network that has learnt its one batch has gradients so small that they would turn denormal, and slow.
     torch.set_flush_denormal(True)
     if options.package == "torch":
-        work = training_step(options.network, options.batch, options.channels_last, options.compile)
+        work = training_step(options.network, options.batch, options.channels_last, options.compile, options.scale)
     else:
-        work = inference(options.network, options.batch, options.threads)
+        work = inference(options.network, options.batch, options.threads, options.scale)
 
     print(version(options.package), file=answers, flush=True)
     for runs in sys.stdin:
-        print(statistics.median(milliseconds(work) for _ in range(int(runs))), file=answers, flush=True)
+        median = statistics.median(milliseconds(work) for _ in range(int(runs)))
+        print(median, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6, file=answers, flush=True)
 
 
 if __name__ == "__main__":

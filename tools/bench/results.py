@@ -5,9 +5,10 @@ import platform
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, median
 
 from contestants import Case
+from workloads import HEADLINE
 
 
 @dataclass
@@ -19,16 +20,23 @@ class Result:
     peer_version: str = ""
     tercel_ms: list[float] = field(default_factory=list)
     peer_ms: dict[str, list[float]] = field(default_factory=dict)  # by mode
+    one_thread_ms: list[float] = field(default_factory=list)
+    tercel_mb: float = 0
+    peer_mb: float = 0  # in its leanest mode
+    multiply_adds: int = 0
 
     def figure(self, times: list[float]) -> str:
         return f"{self.case.batch * 1000 / median(times):.1f}" if self.case.training else f"{median(times):.3f}"
+
+    def ratio(self) -> float:
+        return min(map(median, self.peer_ms.values())) / median(self.tercel_ms)
 
     def speed_up(self) -> str:
         """Over the peer's fastest mode, with the lowest and the highest of any one round to show the noise."""
         fastest = min(self.peer_ms.values(), key=median)
         rounds = [theirs / ours for theirs, ours in zip(fastest, self.tercel_ms, strict=True)]
         spread = f" ({min(rounds):.2f} to {max(rounds):.2f})" if len(rounds) > 1 else ""
-        return f"**{median(fastest) / median(self.tercel_ms):.2f}x**{spread}"
+        return f"**{self.ratio():.2f}x**{spread}"
 
 
 def hardware() -> str:
@@ -52,4 +60,24 @@ def markdown(results: list[Result]) -> str:
         case = result.case
         figures = [result.figure(times) for times in (*result.peer_ms.values(), result.tercel_ms)]
         rows.append([f"`{case.network}`", str(case.batch), str(case.threads), *figures, result.speed_up()])
+    return table(header, rows)
+
+
+def headline(results: list[Result]) -> str:
+    """A paragraph, if every network that it counts was timed."""
+    ratios = [result.ratio() for result in results if result.case.network in HEADLINE]
+    if len(ratios) < len(HEADLINE):
+        return ""
+    return f"\nGeometric mean over {', '.join(HEADLINE)}: **{geometric_mean(ratios):.2f}x**.\n"
+
+
+def efficiency(results: list[Result], core_peak: float) -> str:
+    header = ["Training", f"Share of the peak, {core_peak:.0f} GMAC/s a core", "Speed over one thread"]
+    header += ["Peak memory, MB", "PyTorch's least", "Share"]
+    rows = []
+    for each in results:
+        ms = median(each.tercel_ms)
+        share = each.multiply_adds / ms / 1e6 / (core_peak * each.case.threads)
+        memory = [f"{each.tercel_mb:.0f}", f"{each.peer_mb:.0f}", f"{each.tercel_mb / each.peer_mb:.0%}"]
+        rows.append([f"`{each.case.network}`", f"{share:.0%}", f"{median(each.one_thread_ms) / ms:.2f}x", *memory])
     return table(header, rows)

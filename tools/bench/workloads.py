@@ -1,6 +1,6 @@
 """What a timed training step is, for each shipped config and for some imported networks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -12,6 +12,11 @@ class Workload:
     frozen: str = ""  # the part that its config does not train
     runs: int = 5  # in each turn
     imported: bool = False  # an ONNX file of the twin stands in for a config
+
+    def scaled(self, scale: float) -> "Workload":
+        """With the image's sides multiplied by `scale`, and the batch divided by it."""
+        sides = (round(side * scale) for side in self.image[-2:])
+        return replace(self, batch=max(round(self.batch / scale), 2), image=(*self.image[:-2], *sides))
 
     def settings(self, batch: int) -> dict[str, object]:
         """What makes the config do the same work as the twin."""
@@ -49,3 +54,5 @@ WORKLOADS = {
     "imported-mobilenet-v2": Workload(16, (3, 224, 224), 10, imported=True),
     "imported-resnet18": Workload(16, (3, 224, 224), 10, imported=True),
 }
+# Those whose geometric mean is the headline.
+HEADLINE = ["pmtd", "dronet", "mavnet", "cnn3d", "pose", "lraspp-small", "lraspp-large"]

@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <nlohmann/json.hpp>
 #include <numeric>
 
@@ -36,6 +38,12 @@ std::vector<double> time_calls(int runs, const std::function<void()>& call) {
   }
   std::ranges::sort(times);
   return times;
+}
+
+double peak_megabytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<double>(usage.ru_maxrss) * 1024 / 1e6;
 }
 
 void fill_randomly(std::span<uint8_t> bytes) {
@@ -79,7 +87,8 @@ void report(const Options& options, const Common& common, const Model& model, co
             {"threads", common.threads},
             {"isa", program.target()},
             {"precision", tf32 ? "tf32" : "float32"},
-            {"arena_mb", static_cast<double>(arena_bytes) / 1e6}};
+            {"arena_mb", static_cast<double>(arena_bytes) / 1e6},
+            {"peak_mb", peak_megabytes()}};
   if (preprocess_ms > 0) json["preprocess_ms"] = preprocess_ms;
   for (Program* each : programs) {
     if (!options.profile) break;
