@@ -12,8 +12,8 @@ tercel_part(core
     io/graph_json.cpp io/model.cpp io/safetensors.cpp
     plan/formula_group.cpp plan/memory_plan.cpp plan/patterns.cpp plan/plan.cpp
     cpu/chains.cpp cpu/conv.cpp cpu/copies.cpp cpu/depthwise.cpp cpu/elementwise.cpp cpu/executable.cpp cpu/isa.cpp
-    cpu/matrix.cpp cpu/normalise.cpp cpu/patches.cpp cpu/pool.cpp cpu/resize.cpp cpu/stem.cpp cpu/sums.cpp
-    cpu/task_list.cpp cpu/weight_grad.cpp cpu/winograd.cpp
+    cpu/matrix.cpp cpu/normalise.cpp cpu/patches.cpp cpu/pool.cpp cpu/resize.cpp cpu/rounds.cpp cpu/stem.cpp
+    cpu/sums.cpp cpu/task_list.cpp cpu/weight_grad.cpp cpu/winograd.cpp
     cuda/back_end.cpp
     device_check.cpp program.cpp
   USES fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX

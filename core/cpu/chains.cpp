@@ -12,8 +12,6 @@ namespace {
 
 using Buffers = std::unordered_set<const Buffer*>;
 
-constexpr size_t most_inputs = 8;
-
 // How finely one or more steps can be cut.
 struct Grain {
   int64_t slices;
@@ -21,9 +19,7 @@ struct Grain {
   int64_t bytes;  // that the largest step passes over
 
   static Grain of(const Slices& slices) {
-    Grain grain{slices.count, std::max<int64_t>(slices.count / slices.least, 1), 0};
-    for (const Place place : slices.places) grain.bytes += place ? static_cast<int64_t>(place.buffer->bytes) : 0;
-    return grain;
+    return {slices.count, std::max<int64_t>(slices.count / slices.least, 1), slices.bytes()};
   }
   Grain with(const Grain& other) const {
     const int64_t common = std::gcd(slices, other.slices);
@@ -60,12 +56,7 @@ class ChainMaker {
     // Later tiles of an earlier step would find it changed.
     if (read_whole_.contains(step->overwrites.buffer)) step->overwrites = {};
     for (const Place read : step->reads) {
-      if (!touches_only_slices(*step, task.slices, read.buffer)) {
-        read_whole_.insert(read.buffer);
-      } else if (!sliced_.contains(read.buffer) && inputs_.size() < most_inputs &&
-                 std::ranges::count(inputs_, read.buffer) == 0) {
-        inputs_.push_back(read.buffer);
-      }
+      if (!touches_only_slices(*step, task.slices, read.buffer)) read_whole_.insert(read.buffer);
     }
     for (const Place written : step->writes)
       (touches_only_slices(*step, task.slices, written.buffer) ? sliced_ : late_).insert(written.buffer);
@@ -79,7 +70,7 @@ class ChainMaker {
  private:
   void add_alone(Step* step) {
     const int workers = tasks_[step->id].workers;
-    chains_.push_back({{step}, workers, workers, 1});
+    chains_.push_back({{step}, workers, workers, 1, {Round{.calls = {{step, Piece{}}}}}});
   }
 
   void add_unsliced(Step* step) {
@@ -107,13 +98,15 @@ class ChainMaker {
     if (open_.size() > 1) {
       const int64_t tiles = std::min(divide_up(grain_.bytes, cache_bytes_ / 2), grain_.most_tiles);
       const int64_t share = divide_up(grain_.slices, threads_);
-      const int64_t tile = divide_up(share, std::max<int64_t>(tiles / threads_, 1));
+      int64_t tile = divide_up(share, std::max<int64_t>(tiles / threads_, 1));
       // Whole register tiles, where the slices are pixels.
-      chains_.push_back({open_, threads_, grain_.slices, tile > 48 ? round_up(tile, 12) : tile, inputs_});
+      if (tile > 48) tile = round_up(tile, 12);
+      chains_.push_back(
+          {open_, threads_, grain_.slices, tile, plan_rounds(open_, tasks_, grain_.slices, tile, cache_bytes_)});
     }
     for (Step* step : after_) add_alone(step);
     open_.clear();
-    inputs_.clear();
+
     after_.clear();
     sliced_.clear();
     late_.clear();
@@ -125,7 +118,7 @@ class ChainMaker {
   int64_t cache_bytes_;
   std::vector<Chain> chains_;
   std::vector<Step*> open_, after_;
-  std::vector<const Buffer*> inputs_;
+
   Grain grain_{};
   Buffers sliced_;      // written by the open chain a slice at a time
   Buffers late_;        // not ready until it has ended
@@ -152,24 +145,36 @@ void make_buffers_local(Plan& plan, const std::vector<Chain>& chains, const std:
   }
 }
 
+// Of a tile, in units of which each slice has `each`.
+Range piece_of(Range tile, Piece piece, int64_t each) {
+  const Range within = share_of(tile.size() * each, piece.index, piece.count);
+  return {tile.first * each + within.first, tile.first * each + within.last};
+}
+
 }  // namespace
 
 void Chain::run(int worker, const std::vector<Task>& tasks, double* seconds) const {
   const Range mine = share_of(slices, worker, workers);
-  for (int64_t first = mine.first; first < mine.last; first += tile) {
-    const Range next{std::min(first + tile, mine.last), std::min(first + 2 * tile, mine.last)};
-    std::array<Lookahead::Span, most_inputs> spans{};
-    Lookahead ahead{spans.data(), spans.data()};
-    for (const Buffer* input : inputs) {
-      const auto* start = reinterpret_cast<const char*>(input->data);
-      const size_t slice = input->bytes / slices;
-      if (next.size() > 0) *ahead.end++ = {start + next.first * slice, start + next.last * slice};
-    }
-    const Worker call{worker, {first, next.first}, slices, first == mine.first, &ahead};
-    for (const Step* step : steps) {
-      if (seconds) seconds[step->id] -= omp_get_wtime();
-      tasks[step->id].work(call);
-      if (seconds) seconds[step->id] += omp_get_wtime();
+  const auto tile_from = [&](int64_t first) { return Range{first, std::min(first + tile, mine.last)}; };
+  for (Range now = tile_from(mine.first); now.size() > 0; now = tile_from(now.last)) {
+    for (size_t i = 0; i < rounds.size(); ++i) {
+      std::array<Lookahead::Span, Round::most_inputs> spans;
+      Lookahead ahead{spans.data(), spans.data()};
+      for (const auto& [input, piece] : rounds[(i + 1) % rounds.size()].inputs) {
+        const Range bytes = piece_of(i + 1 < rounds.size() ? now : tile_from(now.last), piece,
+                                     static_cast<int64_t>(input->bytes) / slices);
+        const auto* start = reinterpret_cast<const char*>(input->data);
+        if (bytes.size() > 0) *ahead.end++ = {start + bytes.first, start + bytes.last};
+      }
+      for (const auto& [step, piece] : rounds[i].calls) {
+        const Task& task = tasks[step->id];
+        const int64_t each = task.slices.reach || piece.count == 1 ? piece.count : task.slices.count / slices;
+        const Range range = piece_of(now, piece, each);
+        if (range.size() == 0) continue;
+        if (seconds) seconds[step->id] -= omp_get_wtime();
+        task.work({worker, range, slices * each, range.first == mine.first * each, &ahead, now.first, slices});
+        if (seconds) seconds[step->id] += omp_get_wtime();
+      }
     }
   }
 }

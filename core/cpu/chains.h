@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/cpu/task.h"
+#include "core/cpu/rounds.h"
 
 namespace tercel::cpu {
 
@@ -11,8 +11,8 @@ struct Chain {
   std::vector<Step*> steps;
   int workers = 1;
   int64_t slices = 1;
-  int64_t tile = 1;                   // in slices
-  std::vector<const Buffer*> inputs;  // what it reads from earlier chains, a slice at a time
+  int64_t tile = 1;  // in slices
+  std::vector<Round> rounds;
 
   // If `seconds` is given, it adds each step's time there, by step id.
   void run(int worker, const std::vector<Task>& tasks, double* seconds) const;

@@ -9,10 +9,14 @@ using Stride = DepthwiseRow::Stride;
 
 // Along one axis, where a square starts and which of its pixels are in the image.
 struct Extent {
-  Extent(int start, int side, int step, int size) : start(start) {
+  Extent(int start, int side, int step, int size)
+      : start(start),
+        top(std::clamp(start, 0, size) / static_cast<double>(size)),
+        bottom(std::clamp(start + (side - 1) * step + 1, 0, size) / static_cast<double>(size)) {
     for (int i = 0; i < side; ++i) held |= start + i * step >= 0 && start + i * step < size ? 1U << i : 0;
   }
   int start;
+  double top, bottom;  // as fractions of the image
   uint16_t held = 0;
 };
 
@@ -56,13 +60,21 @@ class SquareRows {
     };
     shape_ = {window.width.size, stride, steps(read_width), steps(written_width)};
     const std::vector<Extents> across = divide_axis(window.width, backward, stride);
-    for (const Extents& y : divide_axis(window.height, backward, stride)) {
+    const std::vector<Extents> down = divide_axis(window.height, backward, stride);
+    for (size_t i = 0; i < down.size(); ++i) {
+      const Extents& y = down[i];
+      for (const Extent extent : {y.read, y.written}) {
+        const double done = static_cast<double>(i + 1) / static_cast<double>(down.size());
+        reach_ = {std::max(reach_.ahead, extent.bottom - done), std::max(reach_.behind, done - extent.top)};
+      }
       for (const Extents& x : across)
         pairs_.push_back({square(y.read, x.read, read_width), square(y.written, x.written, written_width)});
     }
     across_ = std::ssize(across);
     slab_ = matrix_.slab_width(lowering.kernels.panel_width);
   }
+
+  Slices slices(std::vector<Place> places) const { return {matrix_.window.batch, std::move(places), 1, reach_}; }
 
   // Calls visit(offset of the sample that is read, of the one that is written, first channel, channels, row).
   template <class Visit>
@@ -87,6 +99,7 @@ class SquareRows {
   std::vector<DepthwiseRow::Pair> pairs_;
   int64_t across_;
   int slab_;
+  Reach reach_;
 };
 
 }  // namespace
@@ -107,16 +120,16 @@ void emit_depthwise(Lowering& lowering, Tensor tensor, const ConvPattern& match)
   const ConvPlaces places(step, match);
   const auto rows = std::make_shared<SquareRows>(lowering, match.conv);
   const Kernels& kernels = matrix.kernels(lowering);
-  lowering.define(step, lowering.workers_for(step.multiply_adds / kernels.lanes), places.slices(matrix.window.batch, 1),
-                  [=, kernel = kernels.depthwise_row](Worker worker) {
-                    rows->for_each(
-                        worker, [&](int64_t read, int64_t written, int first, int channels, const DepthwiseRow& row) {
-                          Product product = places.ending(worker, written, first, channels);
-                          product.input = worker.at(places.x) + read + first;
-                          product.weights = weights.data() + int64_t{first} * matrix.depth();
-                          kernel(product, row);
-                        });
-                  });
+  lowering.define(
+      step, lowering.workers_for(step.multiply_adds / kernels.lanes),
+      rows->slices({places.x, places.residual, places.y}), [=, kernel = kernels.depthwise_row](Worker worker) {
+        rows->for_each(worker, [&](int64_t read, int64_t written, int first, int channels, const DepthwiseRow& row) {
+          Product product = places.ending(worker, written, first, channels);
+          product.input = worker.at(places.x) + read + first;
+          product.weights = weights.data() + int64_t{first} * matrix.depth();
+          kernel(product, row);
+        });
+      });
 }
 
 void emit_depthwise_weight_grad(Lowering& lowering, Tensor tensor) {
@@ -127,7 +140,7 @@ void emit_depthwise_weight_grad(Lowering& lowering, Tensor tensor) {
   const int workers = lowering.workers_for(step.multiply_adds / lowering.kernels.lanes);
   const PartialGradients partial(lowering, step, workers);
   const auto rows = std::make_shared<SquareRows>(lowering, tensor);
-  lowering.define(step, workers, {matrix.window.batch, {x, dy}},
+  lowering.define(step, workers, rows->slices({x, dy}),
                   [=, kernel = matrix.kernels(lowering).depthwise_row_weight_grad](Worker worker) {
                     float* gradient = partial.of(worker);
                     rows->for_each(

@@ -115,7 +115,7 @@ class LossPass {
 };
 
 // The gradient's pass gives the losses for next to nothing, unless it has to wait for them. It might wait for any
-// loss, by way of that one's own gradient, or for a group of formulas that reads one.
+// loss, by way of that one's own gradient.
 Tensor loss_to_write_too(const Plan& plan, Tensor gradient, const ResizedLossPattern& match) {
   const auto is_loss = [](Tensor tensor) { return tensor.is("softmax_cross_entropy"); };
   const std::vector<Tensor>& readers = plan.uses().readers(match.resize);
@@ -126,9 +126,7 @@ Tensor loss_to_write_too(const Plan& plan, Tensor gradient, const ResizedLossPat
   const std::vector<bool> awaited = plan.graph().needed_by({match.dy});
   const bool waits =
       std::ranges::any_of(plan.graph().tensors(), [&](Tensor each) { return is_loss(each) && awaited[each.id()]; });
-  const bool grouped =
-      std::ranges::any_of(plan.uses().readers(*loss), [](Tensor reader) { return reader.op().formula.has_value(); });
-  return waits || grouped ? Tensor() : *loss;
+  return waits ? Tensor() : *loss;
 }
 
 void emit_loss(Lowering& lowering, Tensor tensor, const ResizedLossPattern& match) {

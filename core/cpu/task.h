@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "core/cpu/kernels.h"
 #include "core/plan/plan.h"
@@ -30,16 +31,17 @@ struct Worker {
   int64_t parts;
   bool begins = true;  // its first call of this run
   Lookahead* ahead = nullptr;
+  int64_t tile_start = 0, tile_parts = 1;  // the tile that `mine` is a piece of starts at this fraction
 
   Range share(int64_t total) const { return {total * mine.first / parts, total * mine.last / parts}; }
 
-  // Where the value starts. Of a local one only this call's share exists, and the rest must not be touched.
+  // Where the value starts. Of a local one only this tile exists, and the rest must not be touched.
   template <class T = float>
   T* at(Place place) const {
     if (!place || place.buffer->local_bytes == 0) return place.data<T>();
     const Buffer& buffer = *place.buffer;
     return reinterpret_cast<T*>(buffer.data + index * buffer.worker_stride -
-                                static_cast<int64_t>(buffer.bytes) / parts * mine.first);
+                                static_cast<int64_t>(buffer.bytes) / tile_parts * tile_start);
   }
 };
 
@@ -69,12 +71,25 @@ class PerWorker {
   Place place_;
 };
 
+// For a step that can stop within a slice: when it has done some fraction, it has touched nothing more than `ahead`
+// past that, and has finished with all that lies more than `behind` before it.
+struct Reach {
+  double ahead = 0, behind = 0;
+};
+
 // Says that a step falls into `count` equal slices, such as samples or pixels, each of which touches only the same
 // slice of each of `places`. Such a step can join a chain.
 struct Slices {
   int64_t count = 0;
   std::vector<Place> places;
   int64_t least = 1;  // fewer in a call would waste time
+  std::optional<Reach> reach;
+
+  int64_t bytes() const {
+    int64_t total = 0;
+    for (const Place place : places) total += place ? static_cast<int64_t>(place.buffer->bytes) : 0;
+    return total;
+  }
 };
 
 struct Task {

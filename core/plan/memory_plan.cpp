@@ -65,9 +65,9 @@ std::vector<Tenancy> find_tenancies(std::deque<Buffer>& buffers, const std::vect
   return tenancies;
 }
 
-void span_steps_that_take_turns(Tenancy& tenancy, const std::vector<Step*>& order) {
-  while (tenancy.first > 0 && order[tenancy.first]->follows_on) --tenancy.first;
-  for (int64_t next = int64_t{tenancy.last} + 1; next < std::ssize(order) && order[next]->follows_on; ++next)
+void span_steps_that_take_turns(Tenancy& tenancy, const std::vector<Step*>& order, bool Step::*takes_turns) {
+  while (tenancy.first > 0 && order[tenancy.first]->*takes_turns) --tenancy.first;
+  for (int64_t next = int64_t{tenancy.last} + 1; next < std::ssize(order) && order[next]->*takes_turns; ++next)
     ++tenancy.last;
 }
 
@@ -97,7 +97,8 @@ ArenaSizes lay_out_arenas(std::deque<Buffer>& buffers, const std::vector<Step*>&
   std::vector<Tenancy> shared, local;
   for (Tenancy& tenancy : find_tenancies(buffers, order, outputs))
     (is_local(tenancy.buffers[0]) ? local : shared).push_back(std::move(tenancy));
-  for (Tenancy& tenancy : shared) span_steps_that_take_turns(tenancy, order);
+  for (Tenancy& tenancy : shared) span_steps_that_take_turns(tenancy, order, &Step::follows_on);
+  for (Tenancy& tenancy : local) span_steps_that_take_turns(tenancy, order, &Step::interleaved);
   return {place_tenancies(std::move(shared), rest), place_tenancies(std::move(local), 0)};
 }
 

@@ -71,6 +71,8 @@ class Step {
   Place overwrites;
   // It takes turns with the step before, so what either has outside the local arena must last through both.
   bool follows_on = false;
+  // It does so even within a tile, so the same goes for the local arena.
+  bool interleaved = false;
 
  private:
   friend class Plan;

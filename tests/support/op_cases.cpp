@@ -186,6 +186,23 @@ Tensor dense_of_few_rows(Sketch& s) {
   return conv(x, weight);
 }
 
+// With enough rows for its steps to take turns down one sample.
+Tensor tall_separable(Sketch& s) {
+  const int channels = static_cast<int>(s.random.integer(2, 5));
+  Tensor x = s.input({s.random.integer(1, 3), s.scale * s.random.integer(s.scale * 4, s.scale * 7),
+                      s.scale * s.random.integer(s.scale, 7), channels});
+  for (int layer = 0; layer < 2; ++layer) {
+    const int size = s.random.chance(0.5F) ? 3 : 5, stride = layer == 1 && s.random.chance(0.6F) ? 2 : 1;
+    const int dilation = stride == 1 && s.random.chance(0.3F) ? 2 : 1;
+    const Tensor wide = biased_conv(s, x, channels, 1, 1);
+    const Tensor y = conv(tanh(s.random.chance(0.5F) ? normalised(s, wide) : wide),
+                          s.parameter({channels, size, size, 1}, -0.3F, 0.3F),
+                          {.stride = stride, .same = true, .dilation = dilation, .groups = channels});
+    x = stride == 1 ? x + y : y;
+  }
+  return x;
+}
+
 // MobileNet's block. Gains of 4 reach both of its activations' bends.
 Tensor inverted_residual(Sketch& s) {
   const Tensor x = s.input(image_shape(s, s.size(3)));
@@ -367,6 +384,7 @@ std::vector<OpCase> make_cases() {
       {"depthwise_squares", square_depthwise},
       {"dense_of_few_rows", dense_of_few_rows},
       {"inverted_residual", inverted_residual},
+      {"tall_separable", tall_separable},
       {"average_pool",
        [](Sketch& s) {
          const RandomWindow window(s, static_cast<int>(s.random.integer(1, 3)), s.size(4), true);
