@@ -164,7 +164,7 @@ void Chain::run(int worker, const std::vector<Task>& tasks, double* seconds) con
         const Range bytes = piece_of(i + 1 < rounds.size() ? now : tile_from(now.last), piece,
                                      static_cast<int64_t>(input->bytes) / slices);
         const auto* start = reinterpret_cast<const char*>(input->data);
-        if (bytes.size() > 0) *ahead.end++ = {start + bytes.first, start + bytes.last};
+        if (bytes.size() > 0 && input->local_bytes == 0) *ahead.end++ = {start + bytes.first, start + bytes.last};
       }
       for (const auto& [step, piece] : rounds[i].calls) {
         const Task& task = tasks[step->id];

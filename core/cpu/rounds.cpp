@@ -87,8 +87,7 @@ class RoundMaker {
   std::vector<const Buffer*> take_inputs(const Step* step) {
     std::vector<const Buffer*> inputs;
     for (const Place place : tasks_[step->id].slices.places) {
-      if (place && !place.partial && touched_.insert(place.buffer).second && holds(step->reads, place.buffer))
-        inputs.push_back(place.buffer);
+      if (place && !place.partial && touched_.insert(place.buffer).second) inputs.push_back(place.buffer);
     }
     return inputs;
   }

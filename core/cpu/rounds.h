@@ -12,7 +12,7 @@ struct Piece {
 // Calls that together touch little enough to stay in cache. A chain takes each tile through the same rounds, and
 // fetches the inputs of one during the one before.
 struct Round {
-  static constexpr size_t most_inputs = 8;
+  static constexpr size_t most_inputs = 16;
 
   std::vector<std::pair<const Step*, Piece>> calls;
   std::vector<std::pair<const Buffer*, Piece>> inputs;  // from earlier chains

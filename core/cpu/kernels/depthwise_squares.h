@@ -27,9 +27,9 @@ struct Geometry {
                                                Fetcher& fetcher, const Visit& visit) {
     TERCEL_UNROLL
     for (int y = 0; y < read; ++y, corner += steps.row) {
-      fetcher.fetch();
       TERCEL_UNROLL
       for (int x = 0; x < read; ++x) {
+        if (x % 2 == 0 || read <= 3) fetcher.fetch();
         if (!holds(y, x)) continue;
         const Vec input = load(corner + x * steps.pixel);
         TERCEL_UNROLL
