@@ -18,34 +18,14 @@ Step& add_conv_step(Lowering& lowering, std::string kernel, Tensor tensor) {
   return step;
 }
 
-// Depthwise weights as [taps, channels], so that neighbouring threads read neighbouring weights.
-Place weights_by_tap(Lowering& lowering, Tensor weights, const Window& window) {
-  Step& step = lowering.plan.add_step("transpose", weights);
-  const Place from = step.read(weights), to = step.produce(weights.type().bytes());
-  lowering.define_kernel(step, [=, count = static_cast<int>(weights.size())] {
-    return TransposeBody{count, window.groups, window.taps(), from.data(), to.data()};
-  });
-  return to;
-}
-
 void emit_own(Lowering& lowering, Tensor tensor, Direction direction) {
   const Window window = window_of(tensor);
-  const bool by_tap = window.is_depthwise() && direction != Direction::weight_grad;
   Step& step = add_conv_step(lowering, tensor.op().name, tensor);
-  const Place a = step.read(tensor.input(0)), result = step.write(tensor);
-  const Place b = by_tap ? step.read(weights_by_tap(lowering, tensor.input(1), window)) : step.read(tensor.input(1));
+  const Place a = step.read(tensor.input(0)), b = step.read(tensor.input(1)), result = step.write(tensor);
   const auto operands = [=] { return Convolution{window, a.data(), b.data(), result.data()}; };
   const int size = static_cast<int>(tensor.size()), run = window.group_inputs(), filter_size = window.taps() * run;
   const int pixels = window.batch * window.out_pixels();
-  if (by_tap) {
-    lowering.define_packed(step, window.groups, [=](auto width) {
-      return DepthwiseBody<width>{size / width, direction == Direction::input_grad, operands()};
-    });
-  } else if (window.is_depthwise()) {
-    const auto shape = [&](int width) { return SumLayout{TapRun::count(window), pixels, window.groups / width}; };
-    lowering.define_sum(step, window.groups, shape,
-                        [=](auto width) { return DepthwiseWeightGradBody<width>{operands()}; });
-  } else if (direction == Direction::forward) {
+  if (direction == Direction::forward) {
     const auto shape = [&](int width) { return SumLayout{size, filter_size / width, 1}; };
     lowering.define_sum(step, run, shape, [=](auto width) { return ConvBody<width>{operands()}; });
   } else if (direction == Direction::input_grad) {
@@ -126,8 +106,11 @@ bool emit_conv(Lowering& lowering, Tensor tensor) {
                               : tensor.is("conv_input_grad") ? Direction::input_grad
                                                              : Direction::weight_grad;
   const Window window = window_of(tensor);
-  if (is_narrow(window) || window.is_depthwise() || !emit_library_call(lowering, tensor, direction))
+  if (window.is_depthwise()) {
+    emit_depthwise(lowering, tensor);
+  } else if (is_narrow(window) || !emit_library_call(lowering, tensor, direction)) {
     emit_own(lowering, tensor, direction);
+  }
   return true;
 }
 

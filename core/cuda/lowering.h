@@ -56,13 +56,21 @@ class Lowering {
     if (pack_width(step, run) == 4) return define_kernel(step, [make] { return make(Width<4>()); });
     define_kernel(step, [make] { return make(Width<1>()); });
   }
-  // The same for a sum. `make(width)` gives its body, and `shape(width)` its groups, rows and columns.
+  // `make()` gives the body of a sum, and `shape` its groups, rows and columns.
+  template <class Make>
+  void define_sum(Step& step, const SumLayout& shape, Make make) {
+    using Body = decltype(make());
+    define_kernel(step, [make, layout = divide_sum(step, shape, sizeof(typename Body::Total))] {
+      return Sum<Body>{make(), layout()};
+    });
+  }
+  // The same, where both depend on a width that is chosen as for `define_packed`.
   template <class SumShape, class Make>
   void define_sum(Step& step, int run, const SumShape& shape, Make make) {
-    const auto layout =
-        divide_sum(step, shape(pack_width(step, run)), sizeof(typename decltype(make(Width<4>()))::Total));
-    define_packed(step, run, [=](auto width) { return Sum<decltype(make(width))>{make(width), layout()}; });
+    if (pack_width(step, run) == 4) return define_sum(step, shape(4), [make] { return make(Width<4>()); });
+    define_sum(step, shape(1), [make] { return make(Width<1>()); });
   }
+  static int pack_width(const Step& step, int run);
   Place table(std::vector<float> values);
   // Whether it is absent or lies on a multiple of 16 bytes. A view need not.
   bool starts_a_pack(Tensor tensor);
@@ -76,7 +84,6 @@ class Lowering {
   template <int width>
   using Width = std::integral_constant<int, width>;
 
-  static int pack_width(const Step& step, int run);
   std::function<SumLayout()> divide_sum(Step& step, SumLayout layout, size_t total_bytes);
 
   std::vector<std::function<void()>> launches_;  // by step id
@@ -90,6 +97,7 @@ bool emit_normalise(Lowering& lowering, Tensor tensor);
 bool emit_resized_loss(Lowering& lowering, Tensor tensor);
 bool emit_sum(Lowering& lowering, Tensor tensor);
 
+void emit_depthwise(Lowering& lowering, Tensor tensor);
 // Has `step` write `tensor` as the sum of the rows of x, which is [groups, rows, channels].
 void define_row_sum(Lowering& lowering, Step& step, Place x, const Spread& shape, Tensor tensor);
 // A table of the scales of a from_pixels op, then its offsets.

@@ -43,11 +43,28 @@ Tensor wide_block(Sketch& s) {
   return normalised(main + convolved(x, 1));
 }
 
-// Enough rows that a depthwise weight gradient is cut into slices, and filters of one to three runs of taps.
+// Enough rows that a depthwise weight gradient is cut into slices, and filters that are longer than a thread's share.
 Tensor wide_depthwise(Sketch& s) {
   const int64_t channels = 4 * s.random.integer(1, 10), size = s.random.integer(2, 7);
   const Tensor x = s.input({2, s.random.integer(16, 24), s.random.integer(16, 24), channels});
   return conv(x, s.parameter({channels, 3, size, 1}), {.same = true, .groups = static_cast<int>(channels)});
+}
+
+// Every way in which the taps of neighbouring results can meet.
+Tensor spaced_depthwise(Sketch& s) {
+  const Tensor x = s.input({1, 2, s.random.integer(20, 27), 4});
+  Tensor total;
+  for (const int size : {2, 3, 5, 7}) {
+    for (const int stride : {1, 2, 3, 4}) {
+      for (const int dilation : {1, 2, 3}) {
+        const Tensor y = conv(x, s.parameter({4, 1, size, 1}),
+                              {.stride = {1, stride}, .same = true, .dilation = {1, dilation}, .groups = 4});
+        const Tensor part = sum(y * y);
+        total = total ? total + part : part;
+      }
+    }
+  }
+  return total;
 }
 
 // A 1x1 convolution with enough work that the algorithms of both libraries are timed.
@@ -90,6 +107,7 @@ const std::vector<OpCase>& gpu_op_cases() {
                            {"resnet_stem", resnet_stem},
                            {"wide_block", wide_block},
                            {"wide_depthwise", wide_depthwise},
+                           {"spaced_depthwise", spaced_depthwise},
                            {"wide_pointwise", wide_pointwise},
                            {"unevenly_padded", unevenly_padded},
                            {"narrow_head", narrow_head},

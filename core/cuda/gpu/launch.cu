@@ -58,7 +58,8 @@ __global__ void __launch_bounds__(SumLayout::threads) run_sum(const __grid_const
   if (first_column + x < layout.columns) {
     const auto terms = sum.body.column(group, first_column + x);
     const auto rows = static_cast<unsigned>(layout.rows);
-#pragma unroll 4
+    // A body with a large total has enough loads in flight, and few registers to spare.
+#pragma unroll(sizeof(Total) > 32 ? 1 : 4)
     for (unsigned row = slice * height + y; row < rows; row += layout.slices * height) total = total + terms(row);
   }
   total = sum_columns(total, width);

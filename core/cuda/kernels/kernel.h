@@ -11,6 +11,9 @@
 
 namespace tercel::cuda {
 
+template <int width, int taps, int stride>
+using DepthwiseSum = Sum<DepthwiseWeightGradBody<width, taps, stride>>;
+
 template <int... width>
 using KernelsOfWidths =
     std::variant<PixelsBody, NoiseBody, SharedBody<ShiftBody>, SharedBody<UniformBody>, SharedBody<SoftmaxBody>,
@@ -27,8 +30,11 @@ using KernelsOfWidths =
                  FormulaBody<width>..., Sum<SumBody<width>>..., Sum<MomentsBody<width>>..., NormaliseBody<width>...,
                  Sum<NormaliseSumsBody<width>>..., NormaliseGradBody<width>..., PoolBody<width>...,
                  PoolGradBody<width>..., Sum<ConvBody<width>>..., InputGradBody<width>...,
-                 Sum<WeightGradBody<width>>..., DepthwiseBody<width>..., Sum<DepthwiseWeightGradBody<width>>...,
-                 ReframeBody<width>...>;
+                 Sum<WeightGradBody<width>>..., ReframeBody<width>...,
+                 // depthwise
+                 DepthwiseBody<width, 1, 1>..., DepthwiseBody<4, 3, 1>, DepthwiseBody<4, 3, 2>, DepthwiseBody<4, 5, 1>,
+                 DepthwiseBody<4, 5, 2>, DepthwiseSum<width, 1, 1>..., DepthwiseSum<4, 3, 1>, DepthwiseSum<4, 3, 2>,
+                 DepthwiseSum<4, 5, 1>, DepthwiseSum<4, 5, 2>>;
 
 // Any of our own kernels, with its arguments. A body listed here is built for the GPU and for the tests.
 using Kernel = KernelsOfWidths<1, 4>;
