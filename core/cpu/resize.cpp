@@ -14,7 +14,7 @@ class Mix {
     for (int result = 0; result < (backward ? axis.in : axis.out); ++result) {
       for (int source = backward ? axis.first_reader(result) : axis.source(result).low; source < sources; ++source) {
         if (backward ? axis.source(source).low > result : source > axis.source(result).high) break;
-        const float weight = backward ? axis.weight(source, result) : axis.weight(result, source);
+        const float weight = backward ? axis.source(source).weight(result) : axis.source(result).weight(source);
         if (weight != 0) terms_.push_back({source * stride, weight});
       }
       starts_.push_back(static_cast<int32_t>(terms_.size()));

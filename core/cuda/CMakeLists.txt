@@ -1,7 +1,7 @@
 # Turning a graph into GPU steps needs no CUDA, so that the tests can run those steps on any machine.
 add_library(tercel_cuda_steps OBJECT EXCLUDE_FROM_ALL
-  choices.cpp conv.cpp dependencies.cpp depthwise.cpp lowering.cpp memory.cpp pool.cpp problem.cpp resized_loss.cpp
-  rows.cpp stem.cpp)
+  choices.cpp conv.cpp dependencies.cpp depthwise.cpp formulas.cpp lowering.cpp memory.cpp pool.cpp problem.cpp
+  resized_loss.cpp rows.cpp stem.cpp)
 target_link_libraries(tercel_cuda_steps PUBLIC tercel_core)
 set_target_properties(tercel_cuda_steps PROPERTIES CXX_VISIBILITY_PRESET hidden)
 

@@ -1,7 +1,5 @@
 #include "core/cuda/lowering.h"
 
-#include "core/plan/formula_group.h"
-
 namespace tercel::cuda {
 namespace {
 
@@ -28,13 +26,6 @@ bool emit_body(Lowering& lowering, Tensor tensor) {
     lowering.define_kernel(step, [=, places = BodyPlaces(step, tensor)] {
       return SharedBody<decltype(body)>{count, body, places.pointers()};
     });
-  });
-}
-
-void emit_formulas(Lowering& lowering, const FormulaGroup& group) {
-  const FormulaStep fused(lowering.plan, group);
-  lowering.define_packed(*fused.step, group.program.size, [=](auto width) {
-    return FormulaBody<width>{fused.program.size / width, fused.program, fused.pointers()};
   });
 }
 

@@ -97,6 +97,7 @@ bool emit_normalise(Lowering& lowering, Tensor tensor);
 bool emit_resized_loss(Lowering& lowering, Tensor tensor);
 bool emit_sum(Lowering& lowering, Tensor tensor);
 
+void emit_formulas(Lowering& lowering, const FormulaGroup& group);
 void emit_depthwise(Lowering& lowering, Tensor tensor);
 // Has `step` write `tensor` as the sum of the rows of x, which is [groups, rows, channels].
 void define_row_sum(Lowering& lowering, Step& step, Place x, const Spread& shape, Tensor tensor);

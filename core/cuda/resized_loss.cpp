@@ -6,33 +6,17 @@
 namespace tercel::cuda {
 namespace {
 
-auto read_logits(Step& step, const ResizedLossPattern& match) {
-  const Place small = step.read(match.resize.input(0)), labels = step.read(match.labels);
-  return [=, size = resizing_of(match.resize)] { return ResizedLogits{size, small.data(), labels.data()}; };
-}
-
-// Writes the losses, or where the pattern is their gradient, the divisors.
-Place emit_pixels(Lowering& lowering, Tensor tensor, const ResizedLossPattern& match) {
-  Step& step = lowering.plan.add_step(match.dy ? "resized_loss_divisors" : "resized_loss", tensor);
-  const auto logits = read_logits(step, match);
-  const auto count = static_cast<int>(match.labels.size());
-  const Place losses = step.write(match.dy ? Tensor() : tensor);
-  const Place divisors = match.dy ? step.produce(count * sizeof(Pack<2>)) : Place();
-  lowering.define_kernel(step, [=] { return ResizedLossBody{count, logits(), losses.data(), divisors.data()}; });
-  return divisors;
-}
-
-Place emit_across(Lowering& lowering, Tensor tensor, const ResizedLossPattern& match, Place divisors) {
+// Writes the losses, or where the pattern is their gradient, returns that gathered across.
+Place emit_rows(Lowering& lowering, Tensor tensor, const ResizedLossPattern& match) {
   const Resizing size = resizing_of(match.resize);
-  const int count = size.batch * size.height.out * size.width.in * size.channels;
-  Step& step = lowering.plan.add_step("resized_loss_grad", tensor);
-  const auto logits = read_logits(step, match);
-  step.read(divisors);
-  const Place dy = step.read(match.dy), narrowed = step.produce(count * sizeof(float));
-  lowering.define_kernel(step, [=] {
-    return ResizedLossGradBody{count, logits(), divisors.data(), dy.data(), narrowed.data()};
-  });
-  return narrowed;
+  const int rows = size.batch * size.height.out;
+  Step& step = lowering.plan.add_step(match.dy ? "resized_loss_grad" : "resized_loss", tensor);
+  const Place small = step.read(match.resize.input(0)), labels = step.read(match.labels), dy = step.read(match.dy);
+  const Place result =
+      match.dy ? step.produce(sizeof(float) * rows * size.width.in * size.channels) : step.write(tensor);
+  lowering.define_kernel(step,
+                         [=] { return ResizedLossBody{rows, size, small.data(), labels.data(), dy.data(), result.data()}; });
+  return result;
 }
 
 void emit_down(Lowering& lowering, Tensor tensor, Place narrowed) {
@@ -49,9 +33,9 @@ void emit_down(Lowering& lowering, Tensor tensor, Place narrowed) {
 
 bool emit_resized_loss(Lowering& lowering, Tensor tensor) {
   const auto match = lowering.fuse ? match_resized_loss(tensor, lowering.plan.uses()) : std::nullopt;
-  if (!match || match->resize.dim(-1) > ResizedLogits::most_classes) return false;
-  const Place divisors = emit_pixels(lowering, tensor, *match);
-  if (match->dy) emit_down(lowering, tensor, emit_across(lowering, tensor, *match, divisors));
+  if (!match || ResizedLossBody{.size = resizing_of(match->resize)}.shared_bytes() > most_shared_bytes) return false;
+  const Place result = emit_rows(lowering, tensor, *match);
+  if (match->dy) emit_down(lowering, tensor, result);
   return true;
 }
 

@@ -12,6 +12,8 @@ struct ResizeAxis {
   struct Source {
     int low, high;
     float share;
+
+    TERCEL_PORTABLE float weight(int input) const { return (low == input ? 1 - share : 0) + (high == input ? share : 0); }
   };
 
   int in, out;
@@ -25,10 +27,6 @@ struct ResizeAxis {
     if (low >= in - 1) return {in - 1, in - 1, 0};
     if (nearest) return {low, low, 0};
     return {low, low + 1, static_cast<float>(place % unit) / static_cast<float>(unit)};
-  }
-  TERCEL_PORTABLE float weight(int output, int input) const {
-    const Source from = source(output);
-    return (from.low == input ? 1 - from.share : 0) + (from.high == input ? from.share : 0);
   }
   // Outputs from here on read `input` or later ones, for as long as their `low` is not past it.
   TERCEL_PORTABLE int first_reader(int input) const {

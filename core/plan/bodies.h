@@ -131,8 +131,8 @@ struct ResizeGradBody {
     for (int y = height.first_reader(row); y < height.out && height.source(y).low <= row; ++y) {
       float line = 0;
       for (int x = width.first_reader(column); x < width.out && width.source(x).low <= column; ++x)
-        line += width.weight(x, column) * dy[(y * width.out + x) * size.channels];
-      total += height.weight(y, row) * line;
+        line += width.source(x).weight(column) * dy[(y * width.out + x) * size.channels];
+      total += height.source(y).weight(row) * line;
     }
     data.out()[i] = total;
   }
@@ -148,10 +148,13 @@ struct UniformBody {
 
 // The logarithm of the softmax's divisor, in two parts so that large logits lose no precision.
 struct LogSumExp {
-  TERCEL_PORTABLE LogSumExp(const float* logits, int classes) : most(logits[0]) {
+  template <class Logits>
+  TERCEL_PORTABLE LogSumExp(const Logits& logits, int classes) : most(logits[0]) {
     for (int k = 1; k < classes; ++k) most = logits[k] > most ? logits[k] : most;
     for (int k = 0; k < classes; ++k) total += std::exp(logits[k] - most);
   }
+  TERCEL_PORTABLE float loss(float labelled_logit) const { return most - labelled_logit + std::log(total); }
+
   float most;
   float total = 0;
 };
@@ -179,8 +182,7 @@ struct CrossEntropyBody {
     const float* logits = data.in(0) + row * classes;
     const float label = data.in(1)[row];
     const LogSumExp divisor(logits, classes);
-    data.out()[row] =
-        is_class(label, classes) ? divisor.most - logits[static_cast<int>(label)] + std::log(divisor.total) : 0;
+    data.out()[row] = is_class(label, classes) ? divisor.loss(logits[static_cast<int>(label)]) : 0;
   }
 };
 

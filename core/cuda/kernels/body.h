@@ -10,6 +10,7 @@
 //         `body.finish(group, column, total)` takes their sum over the rows.
 //   tile  `body(team, block, shared)` for each block in [0, body.blocks), with `body.shared_bytes()` of memory that is
 //         the block's own. It is a series of loops, `team.for_each(count, work)`, each done before the next starts.
+//         Items that are a multiple of `threads` apart never run at once.
 
 #ifdef __CUDA_ARCH__
 #define TERCEL_PRAGMA(text) _Pragma(#text)

@@ -4,6 +4,7 @@
 
 #include "core/cuda/kernels/depthwise.h"
 #include "core/cuda/kernels/elementwise.h"
+#include "core/cuda/kernels/formulas.h"
 #include "core/cuda/kernels/resized_loss.h"
 #include "core/cuda/kernels/rows.h"
 #include "core/cuda/kernels/stem.h"
@@ -21,7 +22,7 @@ using KernelsOfWidths =
                  SharedBody<ConcatBody>, SharedBody<ResponseNormBody>, SharedBody<ResizeBody>,
                  SharedBody<ResizeGradBody>, SharedBody<PermuteBody>, SharedBody<ArgMaxBody>,
                  // rearranging weights, and the segmentation loss
-                 TransposeBody, ResizedLossBody, ResizedLossGradBody,
+                 TransposeBody, ResizedLossBody,
                  // stems
                  StemBody<false>, ResNetStem<StemBody<false>, 1>, ResNetStem<StemBody<false>, 3>, StemBody<true>,
                  ResNetStem<StemBody<true>, 1>, ResNetStem<StemBody<true>, 3>, StemWeightGradBody,

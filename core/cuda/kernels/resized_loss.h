@@ -3,79 +3,76 @@
 #include "core/cuda/kernels/body.h"
 #include "core/plan/bodies.h"
 
-// The bodies of a ResizedLossPattern. An enlarged logit is worked out from its four small ones wherever it is needed.
-
 namespace tercel::cuda {
 
-struct ResizedLogits {
-  // A thread holds one pixel's logits.
-  static constexpr int most_classes = 160;
-
-  Resizing size;
-  const float *small, *labels;
-
-  // The logits along one enlarged row, which counts through the whole batch.
-  struct Row {
-    const float *upper, *lower;
-    float share;
-    int classes;
-
-    TERCEL_PORTABLE float at(const ResizeAxis::Source& x, int k) const {
-      const auto down = [&](int column) {
-        return upper[column * classes + k] * (1 - share) + lower[column * classes + k] * share;
-      };
-      return down(x.low) * (1 - x.share) + down(x.high) * x.share;
-    }
-  };
-  TERCEL_PORTABLE Row row(int index) const {
-    const ResizeAxis::Source y = size.height.source(index % size.height.out);
-    const int stride = size.width.in * size.channels;
-    const float* sample = small + index / size.height.out * size.height.in * stride;
-    return {sample + y.low * stride, sample + y.high * stride, y.share, size.channels};
-  }
-};
-
-// For each enlarged pixel: its loss, or the two parts of its softmax's divisor, which the gradient needs.
+// The tile body of a ResizedLossPattern. A block takes one enlarged row, which counts through the whole batch. It holds
+// that row at the small width, and works out an enlarged logit from two of those wherever it is needed.
 struct ResizedLossBody {
-  int count;
-  ResizedLogits logits;
-  float *losses, *divisors;
+  static constexpr int threads = 128;
+  static constexpr int resident_blocks = 8;
 
-  TERCEL_PORTABLE void operator()(int pixel) const {
-    const int classes = logits.size.channels;
-    const ResizedLogits::Row row = logits.row(pixel / logits.size.width.out);
-    const ResizeAxis::Source x = logits.size.width.source(pixel % logits.size.width.out);
-    float enlarged[ResizedLogits::most_classes];
-    enlarged[0] = row.at(x, 0);
-    for (int k = 1; k < classes; ++k) enlarged[k] = row.at(x, k);
-    if (losses) return CrossEntropyBody{classes}({{enlarged, logits.labels + pixel}, losses + pixel}, 0);
-    const LogSumExp divisor(enlarged, classes);
-    Pack<2>{{divisor.most, divisor.total}}.store(divisors + 2 * int64_t{pixel});
+  // One enlarged pixel's.
+  struct Logits {
+    const float *low, *high;
+    float share;
+
+    TERCEL_PORTABLE float operator[](int k) const { return low[k] * (1 - share) + high[k] * share; }
+  };
+  // The gradient by logit k of an enlarged pixel is exp(logit - most) * scale, less `dy` at its label.
+  struct Pixel {
+    ResizeAxis::Source source;
+    float most, scale, dy;
+    int label;
+  };
+
+  int blocks;
+  Resizing size;
+  const float *small, *labels, *dy;
+  // The losses. With `dy` it is their gradient, gathered across but not yet down: [rows, small width, classes].
+  float* result;
+
+  TERCEL_PORTABLE int row_length() const { return size.width.in * size.channels; }
+  TERCEL_PORTABLE int64_t shared_bytes() const {
+    return int64_t{sizeof(float)} * row_length() + int64_t{sizeof(Pixel)} * size.width.out;
   }
-};
 
-// The gradient, gathered across but not yet down: [batch, enlarged height, small width, classes].
-struct ResizedLossGradBody {
-  int count;
-  ResizedLogits logits;
-  const float *divisors, *dy;
-  float* narrowed;
+  template <class Team>
+  TERCEL_PORTABLE void operator()(const Team& team, int line, float* row) const {
+    const int classes = size.channels, first_pixel = line * size.width.out;
+    const auto logits_at = [&](const ResizeAxis::Source& x) {
+      return Logits{row + x.low * classes, row + x.high * classes, x.share};
+    };
+    const ResizeAxis::Source y = size.height.source(line % size.height.out);
+    const float* sample = small + line / size.height.out * size.height.in * row_length();
+    const Logits down{sample + y.low * row_length(), sample + y.high * row_length(), y.share};
+    team.for_each(row_length(), [&](int i) { row[i] = down[i]; });
 
-  TERCEL_PORTABLE void operator()(int i) const {
-    const ResizeAxis& width = logits.size.width;
-    const int classes = logits.size.channels, k = i % classes;
-    const int column = i / classes % width.in, line = i / classes / width.in;
-    const ResizedLogits::Row row = logits.row(line);
-    float total = 0;
-    for (int x = width.first_reader(column); x < width.out && width.source(x).low <= column; ++x) {
-      const int pixel = line * width.out + x;
-      const float label = logits.labels[pixel];
-      if (!is_class(label, classes)) continue;
-      const auto divisor = Pack<2>::load(divisors + 2 * int64_t{pixel});
-      const float chance = std::exp(row.at(width.source(x), k) - divisor[0]) / divisor[1];
-      total += width.weight(x, column) * (chance - (label == static_cast<float>(k) ? 1 : 0)) * dy[pixel];
-    }
-    narrowed[i] = total;
+    auto* pixels = reinterpret_cast<Pixel*>(row + row_length());
+    team.for_each(size.width.out, [&](int x) {
+      const ResizeAxis::Source source = size.width.source(x);
+      const Logits logits = logits_at(source);
+      const LogSumExp divisor(logits, classes);
+      const float label = labels[first_pixel + x];
+      const bool counts = is_class(label, classes);
+      if (dy) {
+        const float weight = counts ? dy[first_pixel + x] : 0;
+        pixels[x] = {source, divisor.most, weight / divisor.total, weight, counts ? static_cast<int>(label) : -1};
+      } else {
+        result[first_pixel + x] = counts ? divisor.loss(logits[static_cast<int>(label)]) : 0;
+      }
+    });
+    if (!dy) return;
+
+    team.for_each(row_length(), [&](int i) {
+      const int column = i / classes, k = i % classes;
+      float total = 0;
+      for (int x = size.width.first_reader(column); x < size.width.out && pixels[x].source.low <= column; ++x) {
+        const Pixel& pixel = pixels[x];
+        const float chance = std::exp(logits_at(pixel.source)[k] - pixel.most) * pixel.scale;
+        total += pixel.source.weight(column) * (pixel.label == k ? chance - pixel.dy : chance);
+      }
+      result[line * row_length() + i] = total;
+    });
   }
 };
 
