@@ -158,13 +158,13 @@ void Chain::run(int worker, const std::vector<Task>& tasks, double* seconds) con
   const auto tile_from = [&](int64_t first) { return Range{first, std::min(first + tile, mine.last)}; };
   for (Range now = tile_from(mine.first); now.size() > 0; now = tile_from(now.last)) {
     for (size_t i = 0; i < rounds.size(); ++i) {
-      std::array<Lookahead::Span, Round::most_inputs> spans;
+      std::array<Lookahead::Span, Round::most_fetched> spans;
       Lookahead ahead{spans.data(), spans.data()};
-      for (const auto& [input, piece] : rounds[(i + 1) % rounds.size()].inputs) {
+      for (const auto& [buffer, piece] : rounds[(i + 1) % rounds.size()].fetched) {
         const Range bytes = piece_of(i + 1 < rounds.size() ? now : tile_from(now.last), piece,
-                                     static_cast<int64_t>(input->bytes) / slices);
-        const auto* start = reinterpret_cast<const char*>(input->data);
-        if (bytes.size() > 0 && input->local_bytes == 0) *ahead.end++ = {start + bytes.first, start + bytes.last};
+                                     static_cast<int64_t>(buffer->bytes) / slices);
+        const auto* start = reinterpret_cast<const char*>(buffer->data);
+        if (bytes.size() > 0 && buffer->local_bytes == 0) *ahead.end++ = {start + bytes.first, start + bytes.last};
       }
       for (const auto& [step, piece] : rounds[i].calls) {
         const Task& task = tasks[step->id];

@@ -40,7 +40,7 @@ class RoundMaker {
       open_bytes_ = 0;
     }
     open_bytes_ += bytes(step);
-    add_call(rounds_.back(), step, {}, take_inputs(step));
+    add_call(rounds_.back(), step, {}, take_untouched(step));
   }
 
   void add_interleaved(std::span<Step* const> steps) {
@@ -61,8 +61,8 @@ class RoundMaker {
       }
       lags.push_back(lag);
       rounds_.resize(std::max(rounds_.size(), first_round + lag + pieces));
-      const std::vector<const Buffer*> inputs = take_inputs(step);
-      for (int i = 0; i < pieces; ++i) add_call(rounds_[first_round + lag + i], step, {i, pieces}, inputs);
+      const std::vector<const Buffer*> untouched = take_untouched(step);
+      for (int i = 0; i < pieces; ++i) add_call(rounds_[first_round + lag + i], step, {i, pieces}, untouched);
     }
     open_bytes_ = 8 * cache_bytes_;
   }
@@ -84,18 +84,18 @@ class RoundMaker {
            std::ranges::any_of(later.reads, [&](Place read) { return holds(earlier.writes, read.buffer); });
   }
 
-  std::vector<const Buffer*> take_inputs(const Step* step) {
-    std::vector<const Buffer*> inputs;
+  std::vector<const Buffer*> take_untouched(const Step* step) {
+    std::vector<const Buffer*> untouched;
     for (const Place place : tasks_[step->id].slices.places) {
-      if (place && !place.partial && touched_.insert(place.buffer).second) inputs.push_back(place.buffer);
+      if (place && !place.partial && touched_.insert(place.buffer).second) untouched.push_back(place.buffer);
     }
-    return inputs;
+    return untouched;
   }
 
-  static void add_call(Round& round, const Step* step, Piece piece, const std::vector<const Buffer*>& inputs) {
+  static void add_call(Round& round, const Step* step, Piece piece, const std::vector<const Buffer*>& untouched) {
     round.calls.emplace_back(step, piece);
-    for (const Buffer* input : inputs) {
-      if (round.inputs.size() < Round::most_inputs) round.inputs.emplace_back(input, piece);
+    for (const Buffer* buffer : untouched) {
+      if (round.fetched.size() < Round::most_fetched) round.fetched.emplace_back(buffer, piece);
     }
   }
 

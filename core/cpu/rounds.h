@@ -10,12 +10,12 @@ struct Piece {
 };
 
 // Calls that together touch little enough to stay in cache. A chain takes each tile through the same rounds, and
-// fetches the inputs of one during the one before.
+// fetches the memory of one during the one before.
 struct Round {
-  static constexpr size_t most_inputs = 16;
+  static constexpr size_t most_fetched = 16;
 
   std::vector<std::pair<const Step*, Piece>> calls;
-  std::vector<std::pair<const Buffer*, Piece>> inputs;  // from earlier chains
+  std::vector<std::pair<const Buffer*, Piece>> fetched;  // what the chain first touches here, to read or to write
 };
 
 // For tiles of `tile` slices out of `slices`. Where even one sample overflows the cache, steps that allow it take
