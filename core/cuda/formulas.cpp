@@ -39,7 +39,7 @@ void emit_formulas(Lowering& lowering, const FormulaGroup& group) {
   lowering.define_packed(*fused.step, group.program.size, [=](auto width) {
     using Body = FormulaBody<width>;
     // Threads take several packs each once that leaves enough blocks to fill the GPU a few times over.
-    const int packs = fused.program.size / width, enough_blocks = 2 * multiprocessors * Body::resident_blocks;
+    const int packs = fused.program.size / width, enough_blocks = 3 * multiprocessors * Body::resident_blocks;
     const int packs_per_block = Body::threads * std::clamp(packs / (enough_blocks * Body::threads), 1, 4);
     return Body{divide_up(packs, packs_per_block), packs_per_block, assign_rows<typename Body::Rows>(fused.program),
                 fused.program, fused.pointers()};

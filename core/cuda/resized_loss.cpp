@@ -14,8 +14,8 @@ Place emit_rows(Lowering& lowering, Tensor tensor, const ResizedLossPattern& mat
   const Place small = step.read(match.resize.input(0)), labels = step.read(match.labels), dy = step.read(match.dy);
   const Place result =
       match.dy ? step.produce(sizeof(float) * rows * size.width.in * size.channels) : step.write(tensor);
-  lowering.define_kernel(step,
-                         [=] { return ResizedLossBody{rows, size, small.data(), labels.data(), dy.data(), result.data()}; });
+  lowering.define_kernel(
+      step, [=] { return ResizedLossBody{rows, size, small.data(), labels.data(), dy.data(), result.data()}; });
   return result;
 }
 

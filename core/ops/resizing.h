@@ -13,7 +13,9 @@ struct ResizeAxis {
     int low, high;
     float share;
 
-    TERCEL_PORTABLE float weight(int input) const { return (low == input ? 1 - share : 0) + (high == input ? share : 0); }
+    TERCEL_PORTABLE float weight(int input) const {
+      return (low == input ? 1 - share : 0) + (high == input ? share : 0);
+    }
   };
 
   int in, out;

@@ -89,6 +89,7 @@ struct BlockTeam {
 
 template <class Body>
 __global__ void __launch_bounds__(Body::threads, Body::resident_blocks) run_tiles(const __grid_constant__ Body body) {
+  static_assert(Body::threads * Body::resident_blocks <= 1024, "a multiprocessor of sm_75 holds no more");
   extern __shared__ float4 shared[];
   body(BlockTeam<Body::threads>(), blockIdx.x, reinterpret_cast<float*>(shared));
 }

@@ -2,8 +2,8 @@
 
 #include "core/cuda/kernels/windows.h"
 
-// Depthwise convolution. Packs lie along the channels. A thread takes a run of results in one line, spaced so that their
-// taps fall on the same pixels, and loads those once.
+// Depthwise convolution. Packs lie along the channels. A thread takes a run of results in one line, spaced so that
+// their taps fall on the same pixels, and loads those once.
 
 namespace tercel::cuda {
 

@@ -13,7 +13,7 @@ namespace tercel::cuda {
 template <int width>
 struct FormulaBody {
   static constexpr int threads = 128;
-  static constexpr int resident_blocks = 12;
+  static constexpr int resident_blocks = 8;
   using Value = Pack<width>;
 
   // The row of each slot. Slots whose lives do not overlap share one, and numbers have none.
