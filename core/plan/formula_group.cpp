@@ -30,9 +30,10 @@ class Grouper {
   Grouper(const Graph& graph, const Uses& uses, const std::vector<bool>& is_formula, const std::vector<bool>& stored)
       : graph_(graph), uses_(uses), is_formula_(is_formula), stored_(stored), heights_(stored.size()) {}
 
-  std::vector<FormulaGroup> groups(bool fuse) {
+  std::vector<FormulaGroup> groups(const std::vector<Wait>& waits, bool fuse) {
+    find_heights(waits, fuse);
     std::vector<FormulaGroup> groups;
-    for (const auto& [root, members] : connected_runs(fuse)) {
+    for (const auto& [root, members] : connected_runs()) {
       for (auto first = members.begin(); first != members.end();) {
         auto last = first + std::min<ptrdiff_t>(members.end() - first, FormulaProgram::max_slots);
         while (!boundary({first, last}).fits(last - first)) --last;
@@ -51,7 +52,23 @@ class Grouper {
 
   // A tensor's height is the most kernel boundaries between it and a result. Ops join only at equal height, so no
   // path can leave a group and come back into it.
-  std::map<int, Tensors> connected_runs(bool fuse) {
+  void find_heights(const std::vector<Wait>& waits, bool fuse) {
+    const auto is_unmet = [&](const Wait& wait) { return heights_[wait.read.id()] <= heights_[wait.result.id()]; };
+    // A sweep settles one more wait of every path, at least.
+    for (size_t sweep = 0; sweep <= waits.size(); ++sweep) {
+      for (auto id = std::ssize(heights_) - 1; id >= 0; --id) {
+        const Tensor tensor = graph_.tensors()[id];
+        for (const Tensor reader : uses_.readers(tensor))
+          heights_[id] = std::max(heights_[id], heights_[reader.id()] + (fuse && joins(tensor, reader) ? 0 : 1));
+      }
+      if (std::ranges::none_of(waits, is_unmet)) return;
+      for (const Wait& wait : waits) {
+        if (is_unmet(wait)) heights_[wait.read.id()] = heights_[wait.result.id()] + 1;
+      }
+    }
+  }
+
+  std::map<int, Tensors> connected_runs() {
     std::vector<int> roots(heights_.size());
     std::iota(roots.begin(), roots.end(), 0);
     const auto root_of = [&](int id) {
@@ -60,9 +77,6 @@ class Grouper {
     };
     for (auto id = std::ssize(heights_) - 1; id >= 0; --id) {
       const Tensor tensor = graph_.tensors()[id];
-      for (const Tensor reader : uses_.readers(tensor)) {
-        heights_[id] = std::max(heights_[id], heights_[reader.id()] + (fuse && joins(tensor, reader) ? 0 : 1));
-      }
       for (const Tensor reader : uses_.readers(tensor)) {
         if (heights_[reader.id()] == heights_[id]) roots[root_of(reader.id())] = root_of(tensor.id());
       }
@@ -132,8 +146,8 @@ class Grouper {
 }  // namespace
 
 std::vector<FormulaGroup> group_formulas(const Graph& graph, const Uses& uses, const std::vector<bool>& is_formula,
-                                         const std::vector<bool>& stored, bool fuse) {
-  return Grouper(graph, uses, is_formula, stored).groups(fuse);
+                                         const std::vector<bool>& stored, const std::vector<Wait>& waits, bool fuse) {
+  return Grouper(graph, uses, is_formula, stored).groups(waits, fuse);
 }
 
 FormulaGroup copy_group(Tensor value, Tensor variable) {

@@ -24,10 +24,15 @@ struct FormulaStep {
   std::vector<Place> operands, results;
 };
 
+// A step with several results makes each of them wait for all that it reads, whatever the graph says.
+struct Wait {
+  Tensor read, result;
+};
+
 // Groups the tensors marked in `is_formula`. Those marked in `stored` are read by other steps. Without `fuse`, each
 // op is its own group.
 std::vector<FormulaGroup> group_formulas(const Graph& graph, const Uses& uses, const std::vector<bool>& is_formula,
-                                         const std::vector<bool>& stored, bool fuse);
+                                         const std::vector<bool>& stored, const std::vector<Wait>& waits, bool fuse);
 
 FormulaGroup copy_group(Tensor value, Tensor variable);
 

@@ -32,6 +32,22 @@ bool can_assign_in_place(Tensor variable, const FormulaGroup& writer, const std:
   });
 }
 
+// `places` is by tensor id.
+std::vector<Wait> find_waits(const Graph& graph, const std::deque<Step>& steps, const std::vector<Place>& places) {
+  std::unordered_map<const Buffer*, Tensor> held;
+  for (const Tensor tensor : graph.tensors()) {
+    if (places[tensor.id()]) held[places[tensor.id()].buffer] = storage_of(tensor);
+  }
+  std::vector<Wait> waits;
+  for (const Step& step : steps) {
+    for (const Place read : step.reads) {
+      if (step.results.size() < 2 || !held.contains(read.buffer)) continue;
+      for (const Tensor result : step.results) waits.push_back({held.at(read.buffer), result});
+    }
+  }
+  return waits;
+}
+
 }  // namespace
 
 Tensor storage_of(Tensor tensor) { return is_view(tensor) ? storage_of(tensor.input(0)) : tensor; }
@@ -101,7 +117,8 @@ void Plan::build(bool fuse, const std::function<bool(Tensor)>& emit,
     is_formula[id] = true;
     for (const Tensor input : tensor.inputs()) read_by_formula[storage_of(input).id()] = true;
   }
-  emit_groups(group_formulas(graph_, uses_, is_formula, demanded_, fuse), emit_formulas);
+  const std::vector<Wait> waits = find_waits(graph_, steps_, places_);
+  emit_groups(group_formulas(graph_, uses_, is_formula, demanded_, waits, fuse), emit_formulas);
 
   order_steps();
   if (arrange) arrange();

@@ -67,6 +67,19 @@ TEST(Program, AnIntermediateValueCanBeAnOutput) {
   EXPECT_LT(compare_with_reference(s, {}).error, 1e-5);
 }
 
+// One kernel writes the losses and their gradient, so what weights the losses cannot share a pass with what feeds it.
+TEST(Program, ALossAndItsGradientMayShareTheirWeights) {
+  for (int sums = 0; sums < 4; ++sums) {
+    Sketch s(1, 1);
+    const Tensor logits = s.input({2, 3, 3, 4}), labels = less(s.input({2, 6, 6, 1}), s.input({2, 6, 6, 1}));
+    Tensor loss = softmax_cross_entropy(resize(logits, 6, 6), labels) * tanh(s.input({2, 6, 6, 1}));
+    for (int axis = 0; axis < sums; ++axis) loss = sum(loss, {axis}) * 0.5;
+    s.graph.output("loss", sum(loss));
+    s.graph.output("gradient", grad(sum(loss), {logits})[0]);
+    EXPECT_LT(compare_with_reference(s, {}).error, 1e-5) << sums;
+  }
+}
+
 TEST(Program, PassesOnMatchPassesOff) {
   for (uint64_t seed = 100; seed < 160; ++seed) {
     const Sketch s = named_case("random_graph", seed);

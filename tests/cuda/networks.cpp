@@ -70,7 +70,7 @@ Network::Network(const std::string& config, const std::vector<std::string>& sett
       model(experiment.build_model()),
       step(last_stage(experiment, model, schedules)) {}
 
-Course train_steps(Network network, int steps, CompileOptions options, MakeExecutable back_end, float jitter) {
+Course train_steps(const Network& network, int steps, CompileOptions options, MakeExecutable back_end, float jitter) {
   options.batch = network.experiment.train.batch;
   options.mode = Mode::training;
   if (jitter > 0) jitter_parameters(network.step, jitter);

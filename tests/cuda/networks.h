@@ -29,7 +29,7 @@ struct Course {
   Values variables;
 };
 // Each parameter is first moved by up to the share `jitter` of itself.
-Course train_steps(Network network, int steps, CompileOptions options, MakeExecutable back_end = nullptr,
+Course train_steps(const Network& network, int steps, CompileOptions options, MakeExecutable back_end = nullptr,
                    float jitter = 0);
 
 // How far a back end's course lies from the CPU's, and how far rounding could have put it. A deep network magnifies

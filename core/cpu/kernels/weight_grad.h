@@ -129,6 +129,7 @@ inline void weight_grad_chunk(const WeightGrad& job, const Patch& patch, const P
     if (next > segment + 1) {
       const Strip strip{nullptr, pixels, count, copy, length, job.ahead};
       // A store that crosses cache lines is slow, and a short one seldom does.
+      // NOLINTNEXTLINE(misc-redundant-expression): only where a vector has four lanes
       (segment->length <= 4 ? join_segments<4> : join_segments<lanes>)(job.input, segment, next, strip);
       weight_grad_strip(job, strip, packed_dy, job.gradient + segment->weight);
       continue;
