@@ -26,7 +26,7 @@ Device choose_device(std::string_view name) {
 Program::Program(const Graph& graph, std::unique_ptr<Executable> executable)
     : graph_(graph), executable_(std::move(executable)) {
   for (const Tensor input : graph.inputs()) input_names_.push_back(input.name());
-  draws_random_ = std::ranges::count(input_names_, random_key_input) > 0;
+  draws_random_ = std::ranges::contains(input_names_, random_key_input);
 }
 
 Program::Program(Program&&) noexcept = default;

@@ -156,10 +156,7 @@ Tensor add_listed_layer(const Config& entry, const Layers& layers, const std::st
       {"conv", listed_conv},
       {"conv_block", listed_conv_block},
       {"dense", listed_dense},
-      {"dropout",
-       [](Call& call) {
-         return dropout(call.x(), call.entry.get("rate", 0.5, {0, 0.99}));
-       }},
+      {"dropout", [](Call& call) { return dropout(call.x(), call.entry.get("rate", 0.5, {0, 0.99})); }},
       {"each_frame", listed_each_frame},
       {"global_average", [](Call& call) { return global_average(call.x()); }},
       {"gru", listed_gru},

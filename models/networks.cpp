@@ -70,7 +70,7 @@ bool is_imported(const Config& options) { return find_entry(options).build == im
 bool has_mobilenet(const Config& options) {
   constexpr std::array builds{mobilenet_v2, mobilenet_v3_large, mobilenet_v3_small, lraspp_large,
                               lraspp_small, deeplab_v2,         deeplab_v3_large,   pose_net};
-  return std::ranges::count(builds, find_entry(options).build) > 0;
+  return std::ranges::contains(builds, find_entry(options).build);
 }
 
 Network find_network(const Config& options) {

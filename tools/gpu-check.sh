@@ -26,9 +26,9 @@ bundle() {
   mkdir -p "$folder/lib"
   install --strip -t "$folder" "${programs[@]/#/build/}" build/libtercel_cuda.so
   cp -r configs tools/gpu-check.sh tools/gpu/*.py tools/bench/*.py "$folder"
-  # The C and C++ run-time libraries, CUDA's and cuDNN's are the other machine's own.
-  ldd "${programs[@]/#/build/}" | awk '$2 == "=>" && $1 !~ /^lib(c|m|gcc_s|stdc\+\+)\.so/ {print $3}' | sort -u |
-    while read -r library; do cp "$library" "$folder/lib"; done
+  # The C library, CUDA's and cuDNN's are the other machine's own.
+  ldd "${programs[@]/#/build/}" | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread)\.so/ {print $3}' | sort -u |
+    while read -r library; do install --strip -t "$folder/lib" "$library"; done
   du -sh "$folder"
 }
 

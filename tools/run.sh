@@ -13,8 +13,9 @@ Usage: tools/run.sh demo           build, then simulate, train and fly
 END
 }
 
+# GCC and CMake are left to the user, since few systems package releases as new as Tercel needs.
 build_packages=(
-  g++ cmake ninja-build ccache pkg-config
+  ninja-build ccache pkg-config
   libcli11-dev libcsv-dev libexif-dev libfmt-dev libgif-dev libjpeg-dev libspng-dev libstb-dev libxxhash-dev
   libonnx-dev libprotobuf-dev nlohmann-json3-dev
 )
@@ -36,7 +37,7 @@ build_and_test() {
 quick_tests() {
   # One GPU architecture builds quickest. This one runs on every card since Ampere.
   export CUDAARCHS=${CUDAARCHS:-80}
-  build_and_test build -DTERCEL_WERROR=ON
+  build_and_test build -DTERCEL_WERROR=ON ${TERCEL_CUDA:+"-DTERCEL_CUDA=$TERCEL_CUDA"}
   tools/lint/run.sh
   tests/portability/run.sh "$@"
 }

@@ -50,6 +50,18 @@ use_python() {
   PATH=$environment/bin:$PATH
 }
 
+# use_conda NAME PACKAGE... puts the cached conda-forge environment NAME first on the PATH, making it if need be.
+use_conda() {
+  local environment=$TERCEL_CACHE/$1
+  shift
+  if [[ ! -d $environment/conda-meta ]]; then
+    command -v micromamba >/dev/null || fail "install micromamba, which fetches $* from conda-forge"
+    heading "Installing $* into $environment"
+    micromamba create --yes --quiet --prefix "$environment" --override-channels --channel conda-forge "$@" >&2
+  fi
+  PATH=$environment/bin:$PATH
+}
+
 use_peers() { use_python peers tools/bench/requirements.txt; }
 
 # cmake_build FOLDER [OPTION...] configures and builds.

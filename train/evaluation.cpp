@@ -24,8 +24,8 @@ Outcomes collect(const Predictions& predictions, size_t start, size_t index, con
     const auto truths = std::span(dataset.sample(subset, start + i).labels).subspan(first, head.labels.size());
     if (std::ranges::all_of(truths, [](float truth) { return std::isnan(truth); })) continue;
     outcomes.samples.push_back(start + i);
-    std::ranges::copy(truths, std::back_inserter(outcomes.truths));
-    std::ranges::copy(output.values, std::back_inserter(outcomes.outputs));
+    outcomes.truths.append_range(truths);
+    outcomes.outputs.append_range(output.values);
   }
   return {team.gather(outcomes.samples), team.gather(outcomes.outputs), team.gather(outcomes.truths), outcomes.rows,
           outcomes.columns};

@@ -72,7 +72,7 @@ void FrozenFeatures::compute(std::span<const uint8_t> images, std::span<const si
     for (const NamedTensor& output : program_.graph().outputs()) {
       const std::span all = program_.output(output.name).as();
       const std::span own = all.subspan(all.size() / batch_ * i, all.size() / batch_);
-      features.insert(features.end(), own.begin(), own.end());
+      features.append_range(own);
     }
     features.shrink_to_fit();
     known_[identities[samples[i]]] = std::move(features);

@@ -13,14 +13,14 @@ ScoredSamples samples_to_score(const Model& model, const std::vector<fs::path>& 
     const Dataset split = read_dataset({path}, scored.dataset.labels, model.validation_fraction);
     const bool has_held_out =
         !unsplit.validation.empty() ||
-        (!split.validation.empty() && std::ranges::count(model.trained_on, path_fingerprints(unsplit).at(0)) > 0);
+        (!split.validation.empty() && std::ranges::contains(model.trained_on, path_fingerprints(unsplit).at(0)));
     const Subset taken = scored.taken.emplace_back(subset.value_or(has_held_out ? Subset::validation : Subset::all));
     std::vector<Sample>& samples = scored.dataset.validation;
     // No window may reach from one path into the next.
     const int first_sequence = samples.empty() ? 0 : std::ranges::max(samples, {}, &Sample::sequence).sequence + 1;
     for (size_t i = 0; i < split.size(taken); ++i)
       samples.emplace_back(split.sample(taken, i)).sequence += first_sequence;
-    std::ranges::copy(split.notes, std::back_inserter(scored.dataset.notes));
+    scored.dataset.notes.append_range(split.notes);
   }
   return scored;
 }

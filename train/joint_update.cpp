@@ -50,7 +50,7 @@ JointUpdate::JointUpdate(Graph graph, const Task& task, const TrainOptions& opti
   };
   const Tensor loss = task.add_loss(graph, options.batch, schedules, {parts_ * team.size(), total});
   for (const auto& [name, output] : graph.take_outputs()) {
-    if (std::ranges::count(counts_.names, name) > 0) graph.output(name, output);
+    if (std::ranges::contains(counts_.names, name)) graph.output(name, output);
   }
   if (!counts_.names.empty()) counter_ = compile(clone(graph), {.batch = part_size(options, team), .threads = threads});
   graph.take_outputs();

@@ -22,7 +22,7 @@ class TimmNames {
  public:
   explicit TimmNames(const std::vector<Tensor>& variables) {
     const auto has = [&](const char* part) {
-      return std::ranges::any_of(variables, [&](Tensor one) { return one.name().find(part) != std::string::npos; });
+      return std::ranges::any_of(variables, [&](Tensor one) { return one.name().contains(part); });
     };
     is_v2_ = !has(".block.");
     const std::vector<int> stages = is_v2_              ? std::vector{1, 2, 3, 4, 3, 3, 1}
@@ -38,8 +38,7 @@ class TimmNames {
     const std::string within = after_first_part(variable.name()), kind = within.substr(within.rfind('.'));
     const size_t row = std::stoul(within);
     const std::string prefix = row < rows_.size() ? rows_[row] : "";
-    if (within.find(".fc") != std::string::npos)
-      return prefix + (within.find(".fc1") != std::string::npos ? "se.conv_reduce" : "se.conv_expand") + kind;
+    if (within.contains(".fc")) return prefix + (within.contains(".fc1") ? "se.conv_reduce" : "se.conv_expand") + kind;
     const int place = convolutions_[row] += variable.rank() > 1;
     if (variable.rank() == 1) return fmt::format("{}bn{}{}", prefix, prefix.empty() && row > 0 ? 2 : place, kind);
     if (prefix.empty()) return (row == 0 ? "conv_stem" : "conv_head") + kind;
@@ -97,7 +96,7 @@ LibraryWeights::LibraryWeights(const fs::path& path) : file_(fs::is_directory(pa
 }
 
 bool LibraryWeights::has_name_with(std::string_view part) const {
-  return std::ranges::any_of(tensors_, [&](const auto& entry) { return entry.first.find(part) != std::string::npos; });
+  return std::ranges::any_of(tensors_, [&](const auto& entry) { return entry.first.contains(part); });
 }
 
 fs::path LibraryWeights::timm_config() const {

@@ -87,7 +87,7 @@ void MaskScorer::gather(const Team& team) {
   std::vector<double> rows;
   for (const auto& [sample, tally] : tallies_) {
     rows.insert(rows.end(), {static_cast<double>(sample), tally.miou, tally.loss_sum, tally.loss_pixels});
-    rows.insert(rows.end(), tally.class_pixels.begin(), tally.class_pixels.end());
+    rows.append_range(tally.class_pixels);
   }
   rows = team.gather(rows);
   for (const double* row = rows.data(); row != rows.data() + rows.size(); row += 4 + classes_) {

@@ -25,7 +25,7 @@ Head read_head(const Config& section) {
   if (head.name.empty()) section.fail("name", "is empty");
   if (head.type == Head::Type::pose) {
     head.labels = {head.name};
-    head.labels.insert(head.labels.end(), Pose::column_names.begin(), Pose::column_names.end());
+    head.labels.append_range(Pose::column_names);
     head.symmetry = static_cast<Head::Symmetry>(section.choice("symmetry", Head::symmetry_names()));
     return head;
   }
@@ -39,7 +39,7 @@ Head read_head(const Config& section) {
   if (head.type == Head::Type::segmentation) {
     head.ignore = section.get("ignore", head.ignore, {0, 255});
     head.others = section.get("others", head.others);
-    if (!head.others.empty() && std::ranges::count(head.classes, head.others) == 0)
+    if (!head.others.empty() && !std::ranges::contains(head.classes, head.others))
       section.fail("others", "'" + head.others + "' is not among the head's classes");
   }
   return head;

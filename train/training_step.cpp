@@ -82,7 +82,7 @@ void TrainingStep::load_part(int part) {
     copy_to(program_.input(image_input), waiting_part(image_input, part));
   }
   // So that a sample's dropout is the same however the batch is divided.
-  if (joint_ && std::ranges::count(program_.graph().inputs(), random_key_input, &Tensor::name) > 0)
+  if (joint_ && std::ranges::contains(program_.graph().inputs(), random_key_input, &Tensor::name))
     program_.input(random_key_input).as<int32_t>()[2] = first_sample_ + first;
   schedules_.write(program_, progress_);
   program_.set_random_key(seed_, static_cast<int32_t>(progress_.step));

@@ -38,7 +38,7 @@ std::vector<std::string> supported_isas() {
   return names;
 }
 
-const Kernels& kernels_for(std::string isa) {
+const Kernels& kernels_for(std::string_view isa) {
   if (const char* chosen = std::getenv("TERCEL_ISA"); chosen && isa.empty()) isa = chosen;
   for (const Kernels* table : supported()) {
     if (isa.empty() || isa == table->name) return *table;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace tercel::cpu {
@@ -11,6 +12,6 @@ struct Kernels;
 std::vector<std::string> supported_isas();
 
 // With no name: the one in the environment variable TERCEL_ISA, or else the best.
-const Kernels& kernels_for(std::string isa);
+const Kernels& kernels_for(std::string_view isa);
 
 }  // namespace tercel::cpu

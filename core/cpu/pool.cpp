@@ -55,15 +55,15 @@ void emit_backward(Lowering& lowering, Tensor tensor) {
   const Place dy = step.read(tensor.input(0)), taps = step.read(tensor.input(1));
   const Pool pool(step, step.write(tensor), dy, taps);
   const int64_t sample_size = tensor.size() / pool.window.batch;
-  lowering.define(
-      step, lowering.workers_for(tensor.input(0).size()), pool.slices(),
-      [=, kernel = lowering.kernels_for(pool.window.in_channels).pool_row_grad](Worker worker) {
-        const Range mine = worker.share(pool.window.batch);
-        for (int64_t sample = mine.first; sample < mine.last; ++sample) {
-          std::fill_n(worker.at(pool.image) + sample * sample_size, sample_size, 0.0F);
-          pool.for_each_row(worker, {sample * pool.rows_a_sample(), (sample + 1) * pool.rows_a_sample()}, kernel);
-        }
-      });
+  lowering.define(step, lowering.workers_for(tensor.input(0).size()), pool.slices(),
+                  [=, kernel = lowering.kernels_for(pool.window.in_channels).pool_row_grad](Worker worker) {
+                    const Range mine = worker.share(pool.window.batch);
+                    for (int64_t sample = mine.first; sample < mine.last; ++sample) {
+                      std::fill_n(worker.at(pool.image) + sample * sample_size, sample_size, 0.0F);
+                      pool.for_each_row(worker, {sample * pool.rows_a_sample(), (sample + 1) * pool.rows_a_sample()},
+                                        kernel);
+                    }
+                  });
 }
 
 }  // namespace

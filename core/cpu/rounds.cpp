@@ -8,7 +8,7 @@ namespace tercel::cpu {
 namespace {
 
 bool holds(const std::vector<Place>& places, const Buffer* buffer) {
-  return buffer && std::ranges::count(places, buffer, &Place::buffer) > 0;
+  return buffer && std::ranges::contains(places, buffer, &Place::buffer);
 }
 
 // By how many of `pieces` a step must trail an earlier one.

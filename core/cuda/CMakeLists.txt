@@ -8,7 +8,8 @@ set_target_properties(tercel_cuda_steps PROPERTIES CXX_VISIBILITY_PRESET hidden)
 if(NOT CMAKE_CROSSCOMPILING AND NOT TERCEL_SANITIZE AND (TERCEL_CUDA OR NOT DEFINED TERCEL_CUDA))
   find_package(CUDAToolkit 12.3 QUIET)
   find_path(CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES include)
-  find_library(CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 HINTS ${CUDAToolkit_LIBRARY_DIR} PATH_SUFFIXES lib)
+  find_library(CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 HINTS ${CUDAToolkit_LIBRARY_DIR} ${CUDAToolkit_BIN_DIR}/..
+    PATH_SUFFIXES lib lib64)
 endif()
 set(found OFF)
 if(CUDAToolkit_FOUND AND CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY)
@@ -27,9 +28,8 @@ if(NOT DEFINED ENV{CUDAARCHS})
 endif()
 set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE} CACHE FILEPATH "nvcc")
 enable_language(CUDA)
-# CMake before 3.25.2 does not know that nvcc has C++20.
-set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+# The newest that nvcc 13.0 knows. It binds launch.cu and the headers that it includes.
+set(CMAKE_CUDA_STANDARD 20)
 
 # Apart from the rest, since the tests have cuDNN make its plans with no GPU.
 add_library(tercel_cudnn OBJECT gpu/cudnn.cpp gpu/runtime.cpp)

@@ -14,9 +14,8 @@ bool emit_pixels(Lowering& lowering, Tensor tensor) {
   Step& step = lowering.plan.add_step("from_pixels", tensor);
   const Place x = step.read(tensor.input(0)), y = step.write(tensor), factors = pixel_factors(lowering, tensor);
   const auto count = static_cast<int>(tensor.size()), channels = static_cast<int>(tensor.dim(-1));
-  lowering.define_kernel(step, [=] {
-    return PixelsBody{count, channels, x.data<uint8_t>(), factors.data(), y.data()};
-  });
+  lowering.define_kernel(step,
+                         [=] { return PixelsBody{count, channels, x.data<uint8_t>(), factors.data(), y.data()}; });
   return true;
 }
 
@@ -77,8 +76,7 @@ std::function<SumLayout()> Lowering::divide_sum(Step& step, SumLayout layout, si
 
 Place pixel_factors(Lowering& lowering, Tensor from_pixels) {
   std::vector<float> factors;
-  for (const char* key : {"scale", "offset"})
-    std::ranges::copy(from_pixels.attributes().reals(key), std::back_inserter(factors));
+  for (const char* key : {"scale", "offset"}) factors.append_range(from_pixels.attributes().reals(key));
   return lowering.table(std::move(factors));
 }
 

@@ -62,9 +62,8 @@ void emit_forward(Lowering& lowering, Tensor tensor, const NormalisePattern& mat
   const auto operands =
       read_normalisation(step, op, 0, {.gain = op.input(2), .shift = op.input(3), .activation = match.activation});
   const Place y = step.write(tensor);
-  lowering.define_packed(step, shape.channels, [=](auto width) {
-    return NormaliseBody<width>{shape.packs(width), operands(), y.data()};
-  });
+  lowering.define_packed(step, shape.channels,
+                         [=](auto width) { return NormaliseBody<width>{shape.packs(width), operands(), y.data()}; });
 }
 
 void emit_grad_sums(Lowering& lowering, Tensor tensor) {
@@ -72,9 +71,8 @@ void emit_grad_sums(Lowering& lowering, Tensor tensor) {
   Step& step = lowering.plan.add_step("normalise_sums", tensor);
   const auto operands = read_normalisation(step, tensor, 1, match_normalise_grad(tensor, lowering.fuse));
   const Place sums = step.write(tensor);
-  lowering.define_sum(step, shape.channels, shape.sum_shape(), [=](auto width) {
-    return NormaliseSumsBody<width>{operands(), sums.data()};
-  });
+  lowering.define_sum(step, shape.channels, shape.sum_shape(),
+                      [=](auto width) { return NormaliseSumsBody<width>{operands(), sums.data()}; });
 }
 
 // normalise_grad + residual, which is how the gradient leaves a residual block.
@@ -125,9 +123,8 @@ bool emit_normalise(Lowering& lowering, Tensor tensor) {
 void define_row_sum(Lowering& lowering, Step& step, Place x, const Spread& shape, Tensor tensor) {
   const Place y = step.write(tensor);
   const auto sum_shape = [&](int width) { return SumLayout{shape.outer, shape.repeat, shape.period / width}; };
-  lowering.define_sum(step, shape.period, sum_shape, [=](auto width) {
-    return SumBody<width>{shape.repeat, shape.period, x.data(), y.data()};
-  });
+  lowering.define_sum(step, shape.period, sum_shape,
+                      [=](auto width) { return SumBody<width>{shape.repeat, shape.period, x.data(), y.data()}; });
 }
 
 bool emit_sum(Lowering& lowering, Tensor tensor) {

@@ -94,7 +94,7 @@ bool Head::fits(Tensor output) const {
 Model without_auxiliary_outputs(Model model) {
   Graph graph = clone(model.graph);
   for (const auto& [name, tensor] : graph.take_outputs()) {
-    if (std::ranges::count(model.heads, name, &Head::name) > 0) graph.output(name, tensor);
+    if (std::ranges::contains(model.heads, name, &Head::name)) graph.output(name, tensor);
   }
   model.graph = clone(graph);
   return model;

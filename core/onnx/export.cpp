@@ -120,7 +120,7 @@ class Exporter {
     const Attributes& window = y.attributes();
     Settings settings{{"kernel_shape", window.integers("size")}, {"strides", window.integers("stride")}};
     Shape pads = window.integers("pad");
-    std::ranges::copy(window.integers("pad_after"), std::back_inserter(pads));
+    pads.append_range(window.integers("pad_after"));
     // In numbers, since runtimes refuse automatic padding with dilation.
     const Window sizes = window_of(y);
     const std::array axes{sizes.depth, sizes.height, sizes.width};

@@ -295,12 +295,12 @@ Tensor values_of_each_sample(Tensor output) { return reshape(output, {any_batch,
 void expect_runnable(const File& file) {
   for (const Operation* operation : needed_operations(file)) {
     for (const Port& port : file.inputs) {
-      if (!dtypes().contains(port.element) && std::ranges::count(operation->inputs, port.name) > 0)
+      if (!dtypes().contains(port.element) && std::ranges::contains(operation->inputs, port.name))
         throw InputError("{}: the input '{}' has a type that is not supported", operation->type, port.name);
     }
     for (const Port& port : file.outputs) {
       const bool known = port.element == Element::f32 || port.element == Element::i32 || port.element == Element::i64;
-      if (!known && std::ranges::count(operation->outputs, port.name) > 0)
+      if (!known && std::ranges::contains(operation->outputs, port.name))
         throw InputError("{}: the output '{}' has a type that is not supported", operation->type, port.name);
     }
   }

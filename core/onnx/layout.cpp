@@ -98,8 +98,8 @@ Laid Laid::reshaped(const Shape& target) const {
   });
   Order before, after;
   for (const Group& group : groups) {
-    before.insert(before.end(), group.source.begin(), group.source.end());
-    after.insert(after.end(), group.target.begin(), group.target.end());
+    before.append_range(group.source);
+    after.append_range(group.target);
   }
   for (int place = 0; place < rank(); ++place) {
     if (tensor.dim(place) == 1) before.insert(before.begin() + place, order[place]);

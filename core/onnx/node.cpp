@@ -128,7 +128,7 @@ std::vector<int64_t> Node::integers(const std::string& attribute, const std::vec
 
 std::string Node::choice(const std::string& attribute, const std::vector<std::string>& known) {
   std::string given = text(attribute, known[0]);
-  if (std::ranges::count(known, given) == 0) throw InputError("{} = {} is not supported", attribute, given);
+  if (!std::ranges::contains(known, given)) throw InputError("{} = {} is not supported", attribute, given);
   return given;
 }
 

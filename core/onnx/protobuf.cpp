@@ -23,7 +23,7 @@ fs::path find_external(const std::string& location, const fs::path& folder) {
   const fs::path root = fs::canonical(folder, error), named = (root / location).lexically_normal();
   const auto expect_inside = [&](const fs::path& path) {
     const fs::path within = path.lexically_relative(root);
-    if (root.empty() || location.find('\0') != std::string::npos || within.empty() || *within.begin() == "..")
+    if (root.empty() || location.contains('\0') || within.empty() || *within.begin() == "..")
       throw InputError("its external data, '{}', lies outside the model's folder", location);
   };
   expect_inside(named);

@@ -36,7 +36,7 @@ void squeeze(Node& node) {
   for (int64_t& axis : axes) axis = Node::axis_in(axis, node.rank(0));
   Laid x = node.input(0);
   for (int axis = x.rank() - 1; axis >= 0; --axis) {
-    if (axes.empty() ? sizes[axis] == 1 : std::ranges::count(axes, axis) > 0) x = node.respliced(x, axis, axis + 1, {});
+    if (axes.empty() ? sizes[axis] == 1 : std::ranges::contains(axes, axis)) x = node.respliced(x, axis, axis + 1, {});
   }
   give_moved(node, x);
 }
@@ -105,7 +105,8 @@ void tile(Node& node) {
     Node::expect_within_sample(x, axis);
     const int place = x.place_of(axis);
     Shape shape = x.tensor.shape(), apart = shape;
-    apart.insert(apart.begin() + place, 1);
+    apart.push_back(1);
+    std::rotate(apart.begin() + place, apart.end() - 1, apart.end());
     const Tensor once = reshape(x.tensor, apart);
     apart[place] = counts[axis];
     const Tensor repeated = broadcast(once, apart);
@@ -138,7 +139,7 @@ void slice_axes(Node& node) {
   Order axes = node.integers_from("axes", 3), steps = node.has(4) ? node.known_integers(4) : Order(starts.size(), 1);
   if (axes.empty()) axes = plain_order(static_cast<int>(starts.size()));
   if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size() ||
-      std::ranges::count(steps, 0) > 0)
+      std::ranges::contains(steps, 0))
     throw InputError("its starts, ends, axes and steps do not fit each other");
   for (size_t i = 0; i < starts.size(); ++i) {
     const int64_t axis = Node::axis_in(axes[i], x.rank()), size = node.shape(0)[axis], step = steps[i];

@@ -126,10 +126,7 @@ std::vector<Op> batch_norm_ops() {
        .lower = lower_batch_norm},
       {.name = "moments",
        .inputs = floats(1),
-       .infer =
-           [](const Attributes&, const Inputs& x) {
-             return Type{{2, channels_of(x[0])}};
-           },
+       .infer = [](const Attributes&, const Inputs& x) { return Type{{2, channels_of(x[0])}}; },
        .reference = moments_reference},
       {.name = "normalise",
        .inputs = floats(4),
@@ -138,10 +135,8 @@ std::vector<Op> batch_norm_ops() {
        .reference = normalise_reference},
       {.name = "normalise_sums",
        .inputs = floats(3),
-       .infer =
-           [](const Attributes& attributes, const Inputs& x) {
-             return Type{{2, check_roles(attributes, x, "xxp")}};
-           },
+       .infer = [](const Attributes& attributes,
+                   const Inputs& x) { return Type{{2, check_roles(attributes, x, "xxp")}}; },
        .reference = sums_reference},
       {.name = "normalise_grad",
        .inputs = floats(5),

@@ -79,14 +79,9 @@ std::vector<Op> elementwise_ops() {
       unary("identity", Formula::identity, add_grad),
       // By y and not by the input, which then need not be kept.
       unary("relu", Formula::relu, [](Tensor y, Tensor dy, int) { return gate(dy, y); }),
-      unary("relu6", Formula::relu6,
-            [](Tensor y, Tensor dy, int) {
-              return make("relu6_grad", {dy, y});
-            }),
+      unary("relu6", Formula::relu6, [](Tensor y, Tensor dy, int) { return make("relu6_grad", {dy, y}); }),
       unary("hard_swish", Formula::hard_swish,
-            [](Tensor y, Tensor dy, int) {
-              return make("hard_swish_grad", {dy, y.input(0)});
-            }),
+            [](Tensor y, Tensor dy, int) { return make("hard_swish_grad", {dy, y.input(0)}); }),
       unary("sigmoid", Formula::sigmoid, [](Tensor y, Tensor dy, int) { return dy * y * (1 - y); }),
       unary("tanh", Formula::tanh, [](Tensor y, Tensor dy, int) { return dy * (1 - square(y)); }),
       unary("softplus", Formula::softplus, [](Tensor y, Tensor dy, int) { return dy * sigmoid(y.input(0)); }),

@@ -65,7 +65,7 @@ std::vector<Tenancy> find_tenancies(std::deque<Buffer>& buffers, const std::vect
   return tenancies;
 }
 
-void span_steps_that_take_turns(Tenancy& tenancy, const std::vector<Step*>& order, bool Step::*takes_turns) {
+void span_steps_that_take_turns(Tenancy& tenancy, const std::vector<Step*>& order, bool Step::* takes_turns) {
   while (tenancy.first > 0 && order[tenancy.first]->*takes_turns) --tenancy.first;
   for (int64_t next = int64_t{tenancy.last} + 1; next < std::ssize(order) && order[next]->*takes_turns; ++next)
     ++tenancy.last;

@@ -94,7 +94,7 @@ bool may_group_thousands(std::string_view number, char mark) {
 }
 
 bool proves_decimal_comma(const std::string& cell) {
-  return cell.find(',') != std::string::npos && !may_group_thousands(cell, ',') && parse_number(cell);
+  return cell.contains(',') && !may_group_thousands(cell, ',') && parse_number(cell);
 }
 
 }  // namespace
@@ -124,7 +124,7 @@ std::optional<CsvTable> CsvTable::read(const fs::path& file, const CsvShape& sha
   const std::string bytes = read_file(file);
   std::string_view text = bytes;
   if (text.starts_with("\ufeff")) text.remove_prefix(3);
-  if (text.find('\0') != std::string_view::npos) {
+  if (text.contains('\0')) {
     throw InputError("{}:1: not UTF-8 text; save it as \"CSV UTF-8\"", file.string());
   }
 

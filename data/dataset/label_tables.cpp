@@ -18,7 +18,7 @@ struct Columns {
   std::vector<size_t> side_cameras;
 
   bool holds_label(size_t column) const {
-    return column != image && column != sequence && column != time && std::ranges::count(side_cameras, column) == 0;
+    return column != image && column != sequence && column != time && !std::ranges::contains(side_cameras, column);
   }
 };
 

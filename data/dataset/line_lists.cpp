@@ -29,7 +29,7 @@ std::optional<Numbered> as_numbered(std::string_view line) {
 std::vector<ListLine> read_lines(const fs::path& file) {
   const std::string bytes = read_file(file);
   std::string_view rest = bytes;
-  if (rest.find('\0') != std::string_view::npos)
+  if (rest.contains('\0'))
     throw InputError("{}: is not UTF-8 text, and may be UTF-16; save it as UTF-8", file.string());
   if (rest.starts_with("\xef\xbb\xbf")) rest.remove_prefix(3);
   std::vector<ListLine> lines;
@@ -57,7 +57,7 @@ std::vector<std::string> read_class_names(const fs::path& file) {
       return InputError("{}:{}: {}", file.string(), line.number, cause);
     };
     if (entry.value > highest_value) throw refuse(fmt::format("no value can be above {}", highest_value));
-    if (std::ranges::count(names, entry.name) > 0) throw refuse("'" + entry.name + "' is listed twice");
+    if (std::ranges::contains(names, entry.name)) throw refuse("'" + entry.name + "' is listed twice");
     names.resize(std::max(names.size(), entry.value + 1));
     if (!names[entry.value].empty()) throw refuse(fmt::format("the value {} has a name already", entry.value));
     names[entry.value] = entry.name;

@@ -58,7 +58,7 @@ bool means_unlabelled(const std::string& name) {
 
 int class_for(const std::string& name, size_t label, LabelBook& labels) {
   const LabelSpec& wanted = labels.labels()[label];
-  const bool listed = std::ranges::count(wanted.classes, name) > 0;
+  const bool listed = std::ranges::contains(wanted.classes, name);
   if (!listed && means_unlabelled(name)) return unlabelled;
   if (!listed && !wanted.others.empty()) return static_cast<int>(labels.class_id(label, wanted.others));
   // Such a value may never occur, and where it does its file is named.
@@ -91,7 +91,7 @@ void follow_conventions(const ValueNames& values, const std::vector<Sample*>& sa
         "background at 0, add it",
         count, values.origin);
   }
-  if (!note.empty() && std::ranges::count(notes, note) == 0) notes.push_back(note);
+  if (!note.empty() && !std::ranges::contains(notes, note)) notes.push_back(note);
 }
 
 }  // namespace
@@ -121,7 +121,7 @@ void code_masks(ValueNames values, size_t first, LabelBook& labels, Recordings& 
   coding->class_of.back() = unlabelled;
   for (const int value : wanted.ignore) coding->class_of.at(value) = unlabelled;
   for (size_t value = 0; value < std::min(values.names.size(), coding->class_of.size()); ++value) {
-    if (std::ranges::count(wanted.ignore, static_cast<int>(value)) > 0) continue;
+    if (std::ranges::contains(wanted.ignore, static_cast<int>(value))) continue;
     coding->class_of[value] = at_place(values.origin, [&] { return class_for(values.names[value], *label, labels); });
   }
   if (wanted.ignore.empty()) follow_conventions(values, samples, *coding, out.notes);

@@ -29,7 +29,7 @@ struct Recordings {
   std::vector<std::string> offered;  // its labels, wanted or not, to name when none fits
 
   void offer(const std::string& label) {
-    if (std::ranges::find(offered, label) == offered.end()) offered.push_back(label);
+    if (!std::ranges::contains(offered, label)) offered.push_back(label);
   }
 };
 

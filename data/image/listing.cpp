@@ -79,7 +79,7 @@ std::vector<fs::path> list_folders(const fs::path& folder) {
 std::vector<fs::path> list_images_under(const fs::path& folder) {
   std::vector<fs::path> images;
   const auto add = [&](const auto& self, const fs::path& outer) -> void {
-    std::ranges::copy(list_images(outer), std::back_inserter(images));
+    images.append_range(list_images(outer));
     for (const fs::path& inner : list_folders(outer)) {
       if (!fs::is_symlink(inner)) self(self, inner);
     }

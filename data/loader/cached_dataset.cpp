@@ -93,7 +93,7 @@ CachedDataset::CachedDataset(Dataset dataset, const Preprocessing& preprocessing
   for (std::vector<Sample>* side : {&dataset_.train, &dataset_.validation})
     std::erase_if(*side, [](const Sample& sample) { return sample.width == 0; });
   refuse_heavy_loss(std::span(dataset_.skipped).subspan(skipped_before), frames.size());
-  std::ranges::copy(cache_->notes(), std::back_inserter(dataset_.notes));
+  dataset_.notes.append_range(cache_->notes());
   if (preprocessing.frames > 1 && std::ranges::all_of(frames, &ListedFrame::starts_run)) {
     dataset_.notes.emplace_back(
         "these images are stills, so each fills a whole window; to learn from motion, list flights in a labels.csv");

@@ -40,7 +40,7 @@ struct Files {
   }
 
   uint64_t add(const std::string& file, uint64_t seed) {
-    struct stat status {};
+    struct stat status{};
     if (stat(file.c_str(), &status) != 0) return seed;
     bytes += status.st_size;
     return hash_of(std::array<int64_t, 6>{static_cast<int64_t>(status.st_ino), status.st_size, status.st_mtim.tv_sec,

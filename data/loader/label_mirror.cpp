@@ -42,7 +42,7 @@ void add_sided_pairs(const Strings& names, std::vector<NamePair>& pairs) {
                          opposite);
       }
       const NamePair pair = {name, *partner};
-      if (side == "left" && std::ranges::count(pairs, pair) == 0) pairs.push_back(pair);
+      if (side == "left" && !std::ranges::contains(pairs, pair)) pairs.push_back(pair);
     }
   }
 }
@@ -63,9 +63,9 @@ std::optional<std::array<size_t, 2>> find_pair(const Strings& names, const NameP
 
 [[noreturn]] void refuse_pair(const NamePair& pair, const std::vector<LabelSpec>& labels) {
   Strings known = label_names(labels);
-  for (const LabelSpec& label : labels) known.insert(known.end(), label.classes.begin(), label.classes.end());
+  for (const LabelSpec& label : labels) known.append_range(label.classes);
   for (const std::string& name : pair) {
-    if (std::ranges::count(known, name) > 0) continue;
+    if (std::ranges::contains(known, name)) continue;
     throw InputError("no label or class is called '{}'; did you mean '{}'?", name, nearest_name(name, known));
   }
   throw InputError("'{}' and '{}' are neither two labels of one kind nor two classes of one label", pair[0], pair[1]);
@@ -89,7 +89,7 @@ LabelMirror::LabelMirror(const AugmentOptions& options, const std::vector<LabelS
     for (const std::string& name : options.negate ? *options.negate : default_negations(labels)) {
       const size_t label = find_label(labels, name);
       if (labels[label].kind != LabelSpec::Kind::number) throw InputError("'{}' is not a number", name);
-      if (std::ranges::count(negated_, label) > 0) throw InputError("'{}' is listed twice", name);
+      if (std::ranges::contains(negated_, label)) throw InputError("'{}' is listed twice", name);
       negated_.push_back(label);
     }
   });

@@ -53,7 +53,7 @@ std::string commonest_mistakes_html(const ConfusionMatrix& matrix) {
     if (cell / classes != cell % classes && matrix.counts[cell] > 0) cells.push_back(cell);
   }
   std::ranges::stable_sort(cells, std::greater(), [&](size_t cell) { return matrix.counts[cell]; });
-  cells.resize(std::min(cells.size(), most_listed_mistakes));
+  if (cells.size() > most_listed_mistakes) cells.erase(cells.begin() + most_listed_mistakes, cells.end());
 
   std::string html =
       "<table class=\"data\"><tr><th>actual</th><th>predicted</th><th class=\"number\">count</th></tr>\n";

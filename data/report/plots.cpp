@@ -75,8 +75,8 @@ std::string figure_html(const LinePlot& plot) {
   std::vector<double> y;
   for (const Series& series : plot.series) {
     check_lengths(series.name, series.x, series.y);
-    x.insert(x.end(), series.x.begin(), series.x.end());
-    y.insert(y.end(), series.y.begin(), series.y.end());
+    x.append_range(series.x);
+    y.append_range(series.y);
   }
   const Canvas canvas(PlotAxis(x), PlotAxis(y, plot.log_y ? PlotAxis::Scale::log : PlotAxis::Scale::linear));
   std::string lines;
@@ -84,7 +84,7 @@ std::string figure_html(const LinePlot& plot) {
   for (size_t i = 0; i < plot.series.size(); ++i) {
     const Series& series = plot.series[i];
     const std::string path = line_path(canvas, series);
-    const bool only_dots = path.find('L') == std::string::npos;
+    const bool only_dots = !path.contains('L');
     lines += fmt::format("<path class=\"{} s{}\" d=\"{}\"/>\n", only_dots ? "dots" : "line", i % series_colors, path);
     if (!series.name.empty())
       legend += fmt::format("<span><i class=\"s{}\"></i>{}</span>", i % series_colors, escape_html(series.name));
@@ -96,7 +96,7 @@ std::string figure_html(const LinePlot& plot) {
 std::string figure_html(const ScatterPlot& plot) {
   check_lengths(plot.title, plot.x, plot.y);
   std::vector<double> both = plot.x;
-  both.insert(both.end(), plot.y.begin(), plot.y.end());
+  both.append_range(plot.y);
   const PlotAxis axis(both);
   const Canvas canvas(axis, axis);
 

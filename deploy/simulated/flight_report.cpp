@@ -37,7 +37,7 @@ Image draw_map(const Episode& episode) {
   return map;
 }
 
-LinePlot over_time(const Track& track, const std::string& name, const std::string& unit, float Track::Point::*value) {
+LinePlot over_time(const Track& track, const std::string& name, const std::string& unit, float Track::Point::* value) {
   Series series{name};
   for (const Track::Point& point : track.points) {
     series.x.push_back(point.time);

@@ -30,11 +30,8 @@ TEST(Graph, WrongShapesNameTheOpAndWhatCameIn) {
   Graph graph;
   const Tensor x = graph.input("x", {any_batch, 4, 4, 3});
   const auto weight = [&](const char* name, const Shape& shape) { return graph.parameter(name, Array(Type{shape})); };
-  EXPECT_THAT(
-      [&] {
-        conv(x, weight("stem.weight", {8, 3, 3, 1}));
-      },
-      RefusedWith("conv(x F32[N, 4, 4, 3], stem.weight F32[8, 3, 3, 1])", "must be [8, 3, 3, 3]"));
+  EXPECT_THAT([&] { conv(x, weight("stem.weight", {8, 3, 3, 1})); },
+              RefusedWith("conv(x F32[N, 4, 4, 3], stem.weight F32[8, 3, 3, 1])", "must be [8, 3, 3, 3]"));
   EXPECT_THAT([&] { conv(x, weight("wide", {8, 5, 5, 3})); }, RefusedWith("too small"));
   EXPECT_THAT([&] { conv(x, weight("w", {8, 1, 1, 3}), {.stride = 0}); }, RefusedWith("stride must be from 1"));
   EXPECT_THAT([&] { x + weight("bias", {4}); }, RefusedWith("add(", "do not broadcast"));

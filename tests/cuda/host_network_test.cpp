@@ -32,7 +32,7 @@ std::vector<std::string> small_settings(const std::string& config) {
   std::vector<std::string> settings{"train.batch=2"};
   const auto found = exceptions.find(config);
   if (found == exceptions.end()) return {settings[0], "input.size=[34,32]"};
-  settings.insert(settings.end(), found->second.begin(), found->second.end());
+  settings.append_range(found->second);
   return settings;
 }
 

@@ -23,8 +23,7 @@ Graph last_stage(const Experiment& experiment, const Model& model, Schedules& sc
 
 std::vector<float> parameters_of(const Graph& graph) {
   std::vector<float> all;
-  for (const Tensor parameter : graph.parameters())
-    std::ranges::copy(graph.store()->get(parameter.name()).as(), std::back_inserter(all));
+  for (const Tensor parameter : graph.parameters()) all.append_range(graph.store()->get(parameter.name()).as());
   return all;
 }
 

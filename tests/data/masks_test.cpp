@@ -61,11 +61,8 @@ TEST(MaskCodec, EveryKindOfPngGivesTheSameClasses) {
 TEST(MaskCodec, RefusesWhatHoldsNoClassNumbers) {
   EXPECT_THAT([] { decode_mask(encode_png(noise(4, 4, 3))); }, RefusedWith("is a colour"));
   EXPECT_THAT([] { decode_mask(encode_jpeg(noise(4, 4, 1))); }, RefusedWith("must be a PNG"));
-  EXPECT_THAT(
-      [] {
-        decode_mask(png(row_of({0, 3}), SPNG_COLOR_TYPE_GRAYSCALE, 16, 100));
-      },
-      RefusedWith("(1, 0) is 300"));
+  EXPECT_THAT([] { decode_mask(png(row_of({0, 3}), SPNG_COLOR_TYPE_GRAYSCALE, 16, 100)); },
+              RefusedWith("(1, 0) is 300"));
   EXPECT_THAT([] { decode_mask(encode_png(noise(40, 40, 1)).substr(0, 500)); }, RefusedWith("cut short"));
 }
 

@@ -66,11 +66,8 @@ TEST(Split, OverlappingPathsCannotLeak) {
   const TempFolder folder;
   put_file(folder / "labels.csv", "image,steering\ninner/1.jpg,1\ninner/2.jpg,2\ninner/3.jpg,3\n");
   put_file(folder / "inner/labels.csv", "image,steering\n1.jpg,1\n2.jpg,2\n");
-  EXPECT_THAT(
-      [&] {
-        read_dataset({folder.path(), folder / "inner"}, {steering_label});
-      },
-      RefusedWith("2.jpg", "both train and validate"));
+  EXPECT_THAT([&] { read_dataset({folder.path(), folder / "inner"}, {steering_label}); },
+              RefusedWith("2.jpg", "both train and validate"));
 }
 
 TEST(Split, EachClassFolderGivesUpItsLastNames) {

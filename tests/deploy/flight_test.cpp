@@ -145,11 +145,8 @@ TEST(Recorder, EachFlightIsANewSequenceAndOutputsAreNoLabels) {
   EXPECT_TRUE(fs::exists(sent.train.back().image));
   EXPECT_TRUE(std::isnan(sent.train.front().labels[1]));
   EXPECT_TRUE(std::ranges::any_of(sent.train, [](const Sample& sample) { return sample.labels[1] == 0.5F; }));
-  EXPECT_THAT(
-      [&] {
-        read_dataset({folder.path()}, {{"centre", LabelSpec::Kind::flag}});
-      },
-      RefusedWith("output.centre"));
+  EXPECT_THAT([&] { read_dataset({folder.path()}, {{"centre", LabelSpec::Kind::flag}}); },
+              RefusedWith("output.centre"));
   EXPECT_FALSE(read_file(folder / "flight_0001/000005.jpg") == read_file(folder / "flight_0002/000005.jpg"));
 }
 

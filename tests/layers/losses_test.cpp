@@ -17,7 +17,7 @@ std::vector<float> loss_and_gradient(Tensor loss, Tensor x) {
   Program program = compile(graph);
   program.run();
   std::vector<float> values{program.output("loss").as()[0]};
-  std::ranges::copy(program.output("dx").as(), std::back_inserter(values));
+  values.append_range(program.output("dx").as());
   return values;
 }
 

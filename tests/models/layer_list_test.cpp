@@ -100,11 +100,8 @@ TEST(LayerList, ErrorsNameTheLayer) {
 }
 
 TEST(LayerList, RefusesAHeadOnALayerThatCannotFeedIt) {
-  EXPECT_THAT(
-      [] {
-        dump_list(R"({"type": "each_frame"})", {any_batch, 2, 8, 8, 1});
-      },
-      RefusedWith("model.heads.steering", "add a gru"));
+  EXPECT_THAT([] { dump_list(R"({"type": "each_frame"})", {any_batch, 2, 8, 8, 1}); },
+              RefusedWith("model.heads.steering", "add a gru"));
   EXPECT_THAT(
       [] { dump_list(R"({"type": "dense", "units": 4})", frame, {{.name = "object", .type = Head::Type::pose}}); },
       RefusedWith("model.heads.object", "needs a map"));

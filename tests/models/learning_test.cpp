@@ -49,7 +49,7 @@ const std::vector<Small> configs{
 
 Experiment small_experiment(const Small& small) {
   Settings settings{fmt::format(R"(train={{"batch": {}, "learning_rate": 3e-3}})", batch)};
-  settings.insert(settings.end(), small.settings.begin(), small.settings.end());
+  settings.append_range(small.settings);
   return shipped(small.config, settings);
 }
 

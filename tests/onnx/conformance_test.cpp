@@ -89,7 +89,7 @@ TEST_P(Conformance, EachCaseGivesTheRightValuesOrIsRefusedByName) {
     const std::optional<std::string> refusal = run_case(file, folder);
     ++(refusal ? refused : passed);
     if (!refusal) continue;
-    const auto is_named = [&](const onnx::Operation& one) { return refusal->find(one.type) != std::string::npos; };
+    const auto is_named = [&](const onnx::Operation& one) { return refusal->contains(one.type); };
     EXPECT_TRUE(std::ranges::any_of(file.operations, is_named)) << *refusal;
     EXPECT_TRUE(!is_for_vision(file) || std::regex_search(*refusal, left_out)) << *refusal;
   }

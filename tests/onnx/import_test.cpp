@@ -89,7 +89,7 @@ void expect_for_each_sample(const onnx::File& file, const Wanted& wanted) {
   std::vector<float> values;
   for (int sample = 0; sample < 2; ++sample) {
     const auto pixel = [&](int c, int y, int x) { return images->as()[((sample * 8 + y) * 8 + x) * 3 + c]; };
-    std::ranges::copy(wanted(pixel), std::back_inserter(values));
+    values.append_range(wanted(pixel));
   }
   const std::span found = program.output("y").as();
   EXPECT_THAT(std::vector(found.begin(), found.end()), Pointwise(FloatNear(1e-6), values));

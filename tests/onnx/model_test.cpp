@@ -153,11 +153,8 @@ TEST_F(Imported, OurOwnFilesBringTheirInput) {
         shipped("import/fine-tune", {init, "train.stages=null", "model.outputs.class=kind", "task.heads.0.classes=5"})
             .build_model();
     EXPECT_THAT(output_of(again, "class"), Pointwise(FloatNear(1e-5), output_of(first, "kind")));
-    EXPECT_THAT(
-        [&] {
-          shipped("import/fine-tune", {init, "input.mean=0.4"});
-        },
-        RefusedWith("scales its pixels itself"));
+    EXPECT_THAT([&] { shipped("import/fine-tune", {init, "input.mean=0.4"}); },
+                RefusedWith("scales its pixels itself"));
   }
 }
 

@@ -20,14 +20,15 @@ check_kernel_symbols() {
     symbols=$(find "$folder" -name '*.o' -exec nm --defined-only --extern-only --just-symbols {} +)
     [[ $symbols ]] || fail "$folder holds no compiled kernels"
     # Mangled names begin with their scope, whereas readable ones may begin with a return type.
-    strays=$(grep -Ev "^_Z+N[KRO]*6tercel3cpu${#space}$space" <<<"$symbols" | c++filt) || true
+    # DW.ref is a pointer for the unwinder, and no code.
+    strays=$(grep -Ev "^_Z+N[KRO]*6tercel3cpu${#space}$space|^DW\.ref\." <<<"$symbols" | c++filt) || true
     [[ ! $strays ]] || fail "the $space kernels define symbols outside tercel::cpu::$space:"$'\n'"$strays"
     echo "$space: $(wc -l <<<"$symbols") symbols, all its own"
   done
 }
 
 build_for_aarch64() {
-  need_packages g++-aarch64-linux-gnu
+  use_conda aarch64 gxx_impl_linux-aarch64=15
   cmake_build build-aarch64 -S tests/portability --toolchain "$PWD/cmake/aarch64-linux-gnu.cmake" "$@"
 }
 

@@ -9,7 +9,7 @@ using testing::HasSubstr;
 
 Words training(const std::string& run, const Words& more = {}) {
   Words words{"train", "stripes.json", "--out", run, "--threads", "2", "--device", "cpu"};
-  words.insert(words.end(), more.begin(), more.end());
+  words.append_range(more);
   return words;
 }
 

@@ -38,10 +38,10 @@ class Process {
 
   // False if it ends without having said that.
   bool wait_until_it_says(const std::string& text) const {
-    while (read_file(errors_).find(text) == std::string::npos) {
+    while (!read_file(errors_).contains(text)) {
       siginfo_t ended{};
       waitid(P_PID, id_, &ended, WEXITED | WNOHANG | WNOWAIT);
-      if (ended.si_pid != 0) return read_file(errors_).find(text) != std::string::npos;
+      if (ended.si_pid != 0) return read_file(errors_).contains(text);
       usleep(500);
     }
     return true;

@@ -74,8 +74,8 @@ void add_sample(Outcomes& outcomes, const Pose& label, float confidence, const Q
   for (size_t cell = 0; cell < 8; ++cell) grid[cell * 10 + 4] = -30;
   std::ranges::copy(std::array<float, 10>{0, width, 0, 0, confidence, turn.w, turn.x, turn.y, turn.z, 1.25}, &grid[60]);
   outcomes.samples.push_back(outcomes.samples.size());
-  std::ranges::copy(grid, std::back_inserter(outcomes.outputs));
-  std::ranges::copy(label.labels(), std::back_inserter(outcomes.truths));
+  outcomes.outputs.append_range(grid);
+  outcomes.truths.append_range(label.labels());
 }
 
 Score scored(const Outcomes& outcomes, Symmetry symmetry) {

@@ -44,7 +44,7 @@ Trained train(const std::string& text, const std::vector<std::string>& settings,
     trained.losses.push_back(step.loss());
   }
   for (const Tensor parameter : model.graph.parameters())
-    std::ranges::copy(model.graph.store()->get(parameter.name()).as(), std::back_inserter(trained.weights));
+    trained.weights.append_range(model.graph.store()->get(parameter.name()).as());
   return trained;
 }
 

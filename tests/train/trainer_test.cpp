@@ -112,11 +112,8 @@ TEST_F(Trainer, StartsFromTheWeightsThatFit) {
   const Model from = load_model(folder / "a"), to = load_model(folder / "b");
   EXPECT_TRUE(from.graph.store()->get("block2.conv1.weight").bytes() ==
               to.graph.store()->get("block2.conv1.weight").bytes());
-  EXPECT_THAT(
-      [&] {
-        run("c", {"train.init=" + (folder / "a").string(), "model.width=0.5"});
-      },
-      RefusedWith("none of its weights"));
+  EXPECT_THAT([&] { run("c", {"train.init=" + (folder / "a").string(), "model.width=0.5"}); },
+              RefusedWith("none of its weights"));
 }
 
 TEST_F(Trainer, FrozenPartsKeepTheirWeightsAndStatisticsUntilTheNextStage) {

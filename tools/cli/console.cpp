@@ -25,8 +25,7 @@ void clear_bar() {
 // A name from a file must not be able to steer the terminal.
 std::string printable(std::string_view text) {
   std::string safe(text);
-  std::ranges::replace_if(
-      safe, [](unsigned char c) { return (c < ' ' && c != '\n' && c != '\t') || c == 0x7f; }, '?');
+  std::ranges::replace_if(safe, [](unsigned char c) { return (c < ' ' && c != '\n' && c != '\t') || c == 0x7f; }, '?');
   return safe;
 }
 

@@ -17,7 +17,9 @@ std::vector<InputImage> list_inputs(const std::vector<std::string>& inputs) {
   std::set<std::string> names;
   for (const std::string& input : inputs) {
     const bool named = !fs::is_directory(input);
-    for (const fs::path& file : named ? std::vector<fs::path>{input} : list_images_under(input)) {
+    std::vector<fs::path> files{input};
+    if (!named) files = list_images_under(input);
+    for (const fs::path& file : files) {
       const std::string plain = (named ? file.filename() : file.lexically_relative(input)).replace_extension();
       std::string name = plain;
       for (int copy = 2; !names.insert(name).second; ++copy) name = fmt::format("{}-{}", plain, copy);

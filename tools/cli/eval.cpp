@@ -25,9 +25,8 @@ void evaluate_on_data(const Options& options, const Common& common) {
     const auto [width, height] = parse_size("--size", options.size);
     model = with_input_size(model, width, height);
   }
-  Predictor predictor = at_place(options.size.empty() ? options.model : "--size " + options.size, [&] {
-    return evaluation_predictor(model, {common.threads, common.device()});
-  });
+  Predictor predictor = at_place(options.size.empty() ? options.model : "--size " + options.size,
+                                 [&] { return evaluation_predictor(model, {common.threads, common.device()}); });
 
   const auto named = std::ranges::find(subset_names, options.split);
   const auto subset =

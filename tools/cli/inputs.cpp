@@ -150,7 +150,7 @@ std::pair<int, int> parse_size(const std::string& option, const std::string& tex
 
 void check_output(const fs::path& path, const std::vector<std::string>& endings, bool force) {
   if (path.empty()) return;
-  if (std::ranges::count(endings, path.extension().string()) == 0)
+  if (!std::ranges::contains(endings, path.extension().string()))
     throw InputError("--out {}: the name must end in {}", path.string(), join(endings, " or "));
   if (!force && fs::exists(path))
     throw InputError("{}: exists already; choose another --out, or add --force", path.string());

@@ -12,7 +12,7 @@ std::atomic<int> caught = 0;
 
 void catch_interrupts() {
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction action {};
+    struct sigaction action{};
     sigaction(number, nullptr, &action);
     if (number == SIGHUP && action.sa_handler == SIG_IGN) continue;  // under nohup
     action.sa_handler = [](int signal) { caught = signal; };

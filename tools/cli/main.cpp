@@ -78,7 +78,7 @@ int run(int argc, char** argv, Common& common) {
         ->check(CLI::Range(1, 1024).description(""));
     verb->add_flag("--json")->description("Print one JSON object, and nothing else, on standard output");
   }
-  if (argc > 1 && argv[1][0] != '-' && std::ranges::count(names, argv[1]) == 0) {
+  if (argc > 1 && argv[1][0] != '-' && !std::ranges::contains(names, argv[1])) {
     throw InputError("unknown verb '{}'; did you mean '{}'?", argv[1], nearest_name(argv[1], names));
   }
   try {

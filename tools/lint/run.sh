@@ -4,7 +4,7 @@
 source "$(dirname "$0")/../setup.sh"
 
 # clang-tidy needs LLVM's own omp.h.
-need_packages clang-format clang-tidy git libomp-dev shellcheck
+need_packages clang-format-22 clang-tidy-22 git libomp-22-dev shellcheck
 use_python lint tools/lint/requirements.txt
 
 # check PATHSPEC... -- COMMAND... runs the command on the matching files that git tracks or would add.
@@ -21,7 +21,7 @@ check() {
 }
 
 failed=()
-check '*.h' '*.cpp' '*.cu' '*.cuh' -- clang-format --dry-run -Werror
+check '*.h' '*.cpp' '*.cu' '*.cuh' -- clang-format-22 --dry-run -Werror
 check '*.sh' .ci/run -- shellcheck --external-sources --source-path=SCRIPTDIR
 check '*.py' -- ruff check
 check '*.py' -- ruff format --check

@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+TIDY = "clang-tidy-22"
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,14 @@ def file_digest(file: Path) -> str:
 @functools.cache
 def checks_in(folder: Path) -> str:
     """clang-tidy's version and settings. Its later lines name the processor, which does not matter."""
-    version = [line for line in output_of(["clang-tidy", "--version"]).splitlines() if "version" in line]
-    return str(version) + output_of(["clang-tidy", "--dump-config", str(folder / "any.cpp"), "--"])
+    version = [line for line in output_of([TIDY, "--version"]).splitlines() if "version" in line]
+    return str(version) + output_of([TIDY, "--dump-config", str(folder / "any.cpp"), "--"])
+
+
+@functools.cache
+def libraries_of(compiler: str) -> str:
+    """The flag that gives Clang this GCC's standard library, and not that of the system's own."""
+    return f"--gcc-install-dir={Path(output_of([compiler, '-print-libgcc-file-name']).strip()).parent}"
 
 
 def unit_digest(unit: Unit) -> str:
@@ -74,10 +81,11 @@ def passes(unit: Unit, cache: Path) -> bool:
         return True
     start = time.monotonic()
     with tempfile.TemporaryDirectory() as folder:
-        entry = {"file": str(unit.file), "directory": unit.directory, "arguments": unit.arguments}
+        arguments = [*unit.arguments, libraries_of(unit.arguments[0])]
+        entry = {"file": str(unit.file), "directory": unit.directory, "arguments": arguments}
         Path(folder, "compile_commands.json").write_text(json.dumps([entry]))
         result = subprocess.run(
-            ["clang-tidy", "--quiet", "-p", folder, unit.file], capture_output=True, text=True, check=False
+            [TIDY, "--quiet", "-p", folder, unit.file], capture_output=True, text=True, check=False
         )
     findings = result.stdout + result.stderr if result.returncode else ""
     print(f"{time.monotonic() - start:5.1f} s  {unit.file.relative_to(ROOT)}\n{findings}", end="", flush=True)

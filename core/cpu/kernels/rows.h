@@ -88,9 +88,8 @@ struct Normaliser {
 };
 
 inline void sum_rows(const Rows& rows, float* scratch, double* totals) {
-  sum_by_channel<1>(rows, scratch, totals, [x = rows.x](int) {
-    return [x](int64_t at) { return Terms{load(x + at), {}}; };
-  });
+  sum_by_channel<1>(rows, scratch, totals,
+                    [x = rows.x](int) { return [x](int64_t at) { return Terms{load(x + at), {}}; }; });
 }
 
 inline void moment_sums(const Rows& rows, float* scratch, double* totals) {

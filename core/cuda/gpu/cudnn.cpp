@@ -254,13 +254,13 @@ class Cudnn final : public Library {
         CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
     const auto behaviour = engine.values<cudnnBackendBehaviorNote_t>(
         CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE, CUDNN_BEHAVIOR_NOTE_TYPE_COUNT);
-    const auto has = [&](cudnnBackendNumericalNote_t note) { return std::ranges::count(numerics, note) > 0; };
+    const auto has = [&](cudnnBackendNumericalNote_t note) { return std::ranges::contains(numerics, note); };
     // Fourier transforms and Winograd's largest tile round enough to be taken for a fault by the check against the CPU.
     // An engine that is compiled at run time would add seconds to every start.
     return !has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC) && !has(CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS) &&
            !has(CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION) && !has(CUDNN_NUMERICAL_NOTE_FFT) &&
            !has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13) && (tf32_ || !has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE)) &&
-           std::ranges::count(behaviour, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION) == 0;
+           !std::ranges::contains(behaviour, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION);
   }
 
   // Empty if the engine declines after all, or wants a workspace out of proportion to its operands.

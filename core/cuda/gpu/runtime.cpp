@@ -114,7 +114,7 @@ CapturedGraph capture_branches(cudaStream_t stream, const std::vector<std::vecto
     std::vector<Nodes> ends;
     for (int i = 0; i < std::ssize(dependencies); ++i) {
       Nodes before;
-      for (const int earlier : dependencies[i]) before.insert(before.end(), ends[earlier].begin(), ends[earlier].end());
+      for (const int earlier : dependencies[i]) before.append_range(ends[earlier]);
       set_capture_frontier(stream, before);
       enqueue(i);
       ends.push_back(capture_frontier(stream));

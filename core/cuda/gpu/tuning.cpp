@@ -22,7 +22,7 @@ class Trial {
     }
   }
 
-  bool has_room() const { return std::ranges::count(operands_, DeviceMemory()) == 0; }
+  bool has_room() const { return !std::ranges::contains(operands_, DeviceMemory()); }
 
   // The best of `rounds`, timed as a graph, which is how it will run: a plain call takes the host longer than many
   // kernels take the GPU. A call that refuses to run or to be captured takes for ever. Empty if there is no room.

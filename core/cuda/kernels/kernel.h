@@ -41,12 +41,8 @@ using KernelsOfWidths =
 using Kernel = KernelsOfWidths<1, 4>;
 
 template <class Body>
-concept MapBody = requires(Body body) {
-  body.count;
-};
+concept MapBody = requires(Body body) { body.count; };
 template <class Body>
-concept TileBody = requires(Body body) {
-  body.blocks;
-};
+concept TileBody = requires(Body body) { body.blocks; };
 
 }  // namespace tercel::cuda

@@ -77,7 +77,7 @@ FloorPlan::FloorPlan(Random random) {
   for (int y = 0; y + 1 < std::ssize(ys); ++y) {
     for (int x = 0; x + 1 < std::ssize(xs); ++x) {
       std::vector<Link> sides{{x, y, false}, {x, y, true}, {x, y + 1, false}, {x + 1, y, true}};
-      std::erase_if(sides, [&](const Link& side) { return std::ranges::count(links, side) == 0; });
+      std::erase_if(sides, [&](const Link& side) { return !std::ranges::contains(links, side); });
       if (sides.empty() || random.chance(0.45F)) continue;
       const int left = xs[x].end() + 1, right = xs[x + 1].start - 1, near = ys[y].end() + 1, far = ys[y + 1].start - 1;
       carve(left, near, right - left, far - near);

@@ -99,7 +99,7 @@ void Renderer::draw(const std::array<Vertex, 3>& triangle, const Material& mater
   if (!fill_rows({plane_of(sides[0]), plane_of(sides[1]), plane_of(sides[2])}, nearness, static_cast<int>(top),
                  static_cast<int>(bottom)))
     return;
-  const auto interpolated = [&](float Vertex::*value) {
+  const auto interpolated = [&](float Vertex::* value) {
     return plane_of(sides[0] * (triangle[0].*value) + sides[1] * (triangle[1].*value) +
                     sides[2] * (triangle[2].*value));
   };

@@ -40,7 +40,7 @@ TEST(Renderer, DepthAndCategoryMatchARayTracer) {
     std::vector<Mesh> meshes = corridor.world.moving_meshes();
     Renderer renderer(lens);
     renderer.render(corridor.world.scene, meshes, eye);
-    meshes.insert(meshes.end(), corridor.world.scene.meshes.begin(), corridor.world.scene.meshes.end());
+    meshes.append_range(corridor.world.scene.meshes);
     for (int i = 0; i < 150; ++i, ++checked) {
       const auto x = static_cast<int>(random.integer(0, lens.width - 1)),
                  y = static_cast<int>(random.integer(0, lens.height - 1));
@@ -86,9 +86,8 @@ TEST(Renderer, TexturesLieInPerspective) {
 
 TEST(Renderer, FarStripesBlendInsteadOfShimmering) {
   Scene scene;
-  const Texture stripes([](float u, float) {
-    return Colour{1, 1, 1} * static_cast<float>(static_cast<int>(u * 64) % 2);
-  });
+  const Texture stripes(
+      [](float u, float) { return Colour{1, 1, 1} * static_cast<float>(static_cast<int>(u * 64) % 2); });
   scene.meshes.emplace_back(glowing(stripes, Category::wall))
       .quad({Vec3{9, 1, -1}, {9, -1, -1}, {9, -1, 1}, {9, 1, 1}});
   Renderer renderer({120, 60, radians(90)});
