@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <optional>
 
 #include "core/base/error.h"
 
@@ -57,15 +58,20 @@ Array Array::filled(const Shape& shape, float value) {
 }
 
 Array Array::with_precision(DType precision) const {
-  const DType from = type().dtype;
-  if (from == precision || (from != DType::f32 && from != DType::f64)) return *this;
-  Array converted(Type{shape(), precision});
-  if (from == DType::f32) {
-    std::ranges::copy(as<float>(), converted.as<double>().begin());
-  } else {
-    std::ranges::copy(as<double>(), converted.as<float>().begin());
-  }
-  return converted;
+  const auto with_real = [](DType dtype, const auto& visit) {
+    if (dtype == DType::f16) visit(_Float16{});
+    if (dtype == DType::f32) visit(float{});
+    if (dtype == DType::f64) visit(double{});
+  };
+  std::optional<Array> converted;
+  with_real(type().dtype, [&]<class From>(From) {
+    with_real(precision, [&]<class To>(To) {
+      auto* to = static_cast<To*>(converted.emplace(Type{shape(), precision}).view_.data);
+      std::ranges::transform(std::span(static_cast<const From*>(view_.data), size()), to,
+                             [](From value) { return static_cast<To>(value); });
+    });
+  });
+  return converted ? std::move(*converted) : *this;
 }
 
 Array transposed(const View& source, const std::vector<int64_t>& order) {

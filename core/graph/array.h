@@ -78,7 +78,7 @@ class Array {
     return view_.as<const T>();
   }
 
-  // Converts between f32 and f64; integer arrays stay as they are.
+  // Converts between f16, f32 and f64; integer arrays stay as they are.
   Array with_precision(DType precision) const;
 
  private:

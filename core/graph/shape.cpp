@@ -13,7 +13,8 @@ struct DTypeInfo {
   std::string_view name;
   size_t bytes;
 };
-constexpr std::array<DTypeInfo, 6> dtypes{{{"F32", 4}, {"F64", 8}, {"U8", 1}, {"I32", 4}, {"I64", 8}, {"BOOL", 1}}};
+constexpr std::array<DTypeInfo, 8> dtypes{
+    {{"F32", 4}, {"F64", 8}, {"U8", 1}, {"I32", 4}, {"I64", 8}, {"BOOL", 1}, {"I8", 1}, {"F16", 2}}};
 
 }  // namespace
 
@@ -42,7 +43,7 @@ DType parse_dtype(std::string_view name) {
   for (size_t i = 0; i < dtypes.size(); ++i) {
     if (dtypes[i].name == name) return static_cast<DType>(i);
   }
-  throw InputError("the element type '{}' is not one of F32, F64, U8, I32, I64, BOOL", name);
+  throw InputError("the element type '{}' is not one of F32, F64, F16, U8, I8, I32, I64, BOOL", name);
 }
 
 std::string to_string(const Type& type) { return std::string(to_string(type.dtype)) + to_string(type.shape); }

@@ -21,8 +21,8 @@ int64_t element_count(const Shape& shape, size_t first, size_t last);
 // "[N, 135, 240, 3]"
 std::string to_string(const Shape& shape);
 
-// Graphs compute in f32. Only the reference evaluator widens that to f64, and only files hold the last two.
-enum class DType : uint8_t { f32, f64, u8, i32, i64, boolean };
+// Graphs compute in f32. Only the reference evaluator widens that to f64, and only files hold the last four.
+enum class DType : uint8_t { f32, f64, u8, i32, i64, boolean, i8, f16 };
 
 size_t byte_size(DType dtype);
 // As safetensors spells it: "F32".
@@ -35,6 +35,7 @@ constexpr DType dtype_of() {
   if constexpr (std::is_same_v<Plain, float>) return DType::f32;
   if constexpr (std::is_same_v<Plain, double>) return DType::f64;
   if constexpr (std::is_same_v<Plain, uint8_t>) return DType::u8;
+  if constexpr (std::is_same_v<Plain, int8_t>) return DType::i8;
   if constexpr (std::is_same_v<Plain, int32_t>) return DType::i32;
   if constexpr (std::is_same_v<Plain, int64_t>) return DType::i64;
 }

@@ -176,6 +176,7 @@ Converters arithmetic_converters() {
           {"Clip", activation<clip>},
           {"Elu", activation<elu>},
           {"Erf", activation<simply<erf>>},
+          {"Round", activation<simply<round>>},
           {"Exp", activation<simply<exp>>},
           {"Gelu", activation<gelu>},
           {"HardSigmoid", activation<hard_gate>},

@@ -185,12 +185,12 @@ class Exporter {
 
   std::string formula(Tensor y, bool planar) {
     static const std::map<std::string, std::string> alike{
-        {"identity", "Identity"}, {"relu", "Relu"},  {"hard_swish", "HardSwish"},
-        {"sigmoid", "Sigmoid"},   {"tanh", "Tanh"},  {"softplus", "Softplus"},
-        {"exp", "Exp"},           {"log", "Log"},    {"sqrt", "Sqrt"},
-        {"erf", "Erf"},           {"add", "Add"},    {"subtract", "Sub"},
-        {"multiply", "Mul"},      {"divide", "Div"}, {"power", "Pow"},
-        {"minimum", "Min"},       {"maximum", "Max"}};
+        {"identity", "Identity"}, {"relu", "Relu"},    {"hard_swish", "HardSwish"},
+        {"sigmoid", "Sigmoid"},   {"tanh", "Tanh"},    {"softplus", "Softplus"},
+        {"exp", "Exp"},           {"log", "Log"},      {"sqrt", "Sqrt"},
+        {"erf", "Erf"},           {"round", "Round"},  {"add", "Add"},
+        {"subtract", "Sub"},      {"multiply", "Mul"}, {"divide", "Div"},
+        {"power", "Pow"},         {"minimum", "Min"},  {"maximum", "Max"}};
     Names inputs;
     for (const Tensor x : y.inputs()) inputs.push_back(name_of(x, planar, y.rank()));
     if (const auto type = alike.find(y.op().name); type != alike.end()) return add(type->second, inputs);

@@ -90,6 +90,7 @@ std::vector<Op> elementwise_ops() {
       unary("sqrt", Formula::sqrt, [](Tensor y, Tensor dy, int) { return dy * 0.5 / y; }),
       unary("erf", Formula::erf,
             [](Tensor y, Tensor dy, int) { return dy * exp(-square(y.input(0))) * (2 * std::numbers::inv_sqrtpi); }),
+      unary("round", Formula::round, no_gradient),
       binary<add_grad>("add", Formula::add),
       binary<subtract_grad>("subtract", Formula::subtract),
       binary<multiply_grad>("multiply", Formula::multiply),
@@ -140,6 +141,7 @@ Tensor exp(Tensor x) { return make("exp", {x}); }
 Tensor log(Tensor x) { return make("log", {x}); }
 Tensor sqrt(Tensor x) { return make("sqrt", {x}); }
 Tensor erf(Tensor x) { return make("erf", {x}); }
+Tensor round(Tensor x) { return make("round", {x}); }
 Tensor square(Tensor x) { return x * x; }
 
 }  // namespace tercel

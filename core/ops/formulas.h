@@ -23,6 +23,7 @@ enum class Formula : uint8_t {
   log,
   sqrt,
   erf,
+  round,  // a half goes to the even neighbour
   // two operands
   add,
   subtract,
@@ -50,6 +51,7 @@ TERCEL_PORTABLE T compute_scalar(Formula formula, T a, T b) {
     case Formula::exp: return std::exp(a);
     case Formula::log: return std::log(a);
     case Formula::erf: return std::erf(a);
+    case Formula::round: return std::rint(a);
     case Formula::power: return std::pow(a, b);
     default: return std::sqrt(a);
   }

@@ -43,6 +43,8 @@ Tensor exp(Tensor x);
 Tensor log(Tensor x);
 Tensor sqrt(Tensor x);
 Tensor erf(Tensor x);
+// To the nearest whole number, and a half to the even one.
+Tensor round(Tensor x);
 Tensor square(Tensor x);
 
 // Shapes and sums. Negative axes count from the end.

@@ -302,6 +302,11 @@ std::vector<OpCase> make_cases() {
       unary("log", log, 0.2F),
       unary("sqrt", sqrt, 0.2F),
       unary("erf", erf),
+      {"round",
+       [](Sketch& s) {
+         const Tensor x = s.input(any_shape(s), -4, 4);
+         return round(x) * x;
+       }},
       unary("softmax", softmax),
       unary("arg_max", arg_max),
       binary("power", power, 0.5F),
