@@ -37,6 +37,9 @@ endif()
 set(TERCEL_WARNINGS -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${TERCEL_WERROR}>:-Werror>)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${TERCEL_WARNINGS};-fno-math-errno;-fno-semantic-interposition>")
 
+# Some toolchains default to RPATH, which would keep LD_LIBRARY_PATH from choosing another cuDNN.
+add_link_options(LINKER:--enable-new-dtags)
+
 if(TERCEL_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${sanitizers};-O1;-g1;-fno-omit-frame-pointer>")

@@ -30,7 +30,11 @@ class Radon {
     Four low{}, high{};
 
     float operator[](int i) const { return i < 4 ? low[i] : high[i - 4]; }
-    void set(int i, float value) { (i < 4 ? low : high)[i % 4] = value; }
+    void set(int i, float value) {
+      // By a reference, since GCC 16 would store into a copy of a conditional vector.
+      Four& half = i < 4 ? low : high;
+      half[i % 4] = value;
+    }
     Eight operator+(const Eight& b) const { return {low + b.low, high + b.high}; }
     Eight operator*(float factor) const { return {low * factor, high * factor}; }
   };
