@@ -5,8 +5,10 @@
 #include "core/base/error.h"
 #include "core/cpu/executable.h"
 #include "core/cuda/back_end.h"
+#include "core/ops/levels.h"
 #include "core/ops/ops.h"
 #include "core/ops/window.h"
+#include "core/passes/integers.h"
 #include "core/passes/passes.h"
 
 namespace tercel {
@@ -101,7 +103,10 @@ size_t Program::arena_bytes() const { return executable_->arena_bytes(); }
 
 Program compile(const Graph& graph, const CompileOptions& options, MakeExecutable back_end) {
   graph.verify();
-  const Graph primitives = lower(bind_shapes(graph, options.batch, options.shapes), options.mode);
+  const Graph bound = bind_shapes(graph, options.batch, options.shapes);
+  const bool in_bytes =
+      options.fuse && options.mode == Mode::inference && options.device == Device::cpu && is_int8(bound);
+  const Graph primitives = lower(in_bytes ? use_integers(bound) : bound, options.mode);
   const Graph legal = legalise(options.fuse ? simplify(primitives) : primitives);
   if (!back_end) back_end = options.device == Device::cuda ? cuda::back_end().make_executable : cpu::make_executable;
   return {legal, back_end(legal, options)};

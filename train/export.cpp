@@ -3,8 +3,10 @@
 #include "core/base/error.h"
 #include "core/base/random.h"
 #include "core/onnx/model.h"
+#include "core/ops/levels.h"
 #include "core/passes/passes.h"
 #include "deploy/predict/predictor.h"
+#include "train/int8/network.h"
 
 namespace tercel {
 namespace {
@@ -24,11 +26,25 @@ Preprocessing checked_input(const Model& model) {
   }
 }
 
-// By the reference ops if that takes only seconds, and otherwise by the kernels with nothing fused.
+TensorFile halved_weights(const Graph& graph) {
+  constexpr float largest_half = 65504;
+  TensorFile file;
+  for (const Tensor tensor : graph.tensors()) {
+    if (!tensor.is_variable() || tensor.rank() < 2) continue;
+    const Array& weights = graph.store()->get(tensor.name());
+    if (std::ranges::all_of(weights.as(), [](float weight) { return std::abs(weight) <= largest_half; }))
+      file.tensors[tensor.name()] = weights.with_precision(DType::f16);
+  }
+  return file;
+}
+
+// By the reference ops if that takes only seconds, and otherwise by the kernels with nothing fused. In int8 any
+// other rounding would tip some levels over, so there it is by the same kernels.
 Values expected_outputs(const Graph& graph, const Array& window, int threads) {
   constexpr int64_t most_for_references = 500'000'000;
-  if (count_multiply_adds(graph) <= most_for_references) return evaluate(graph, {{image_input, window}});
-  Program program = compile(graph, {.threads = threads, .fuse = false});
+  if (!is_int8(graph) && count_multiply_adds(graph) <= most_for_references)
+    return evaluate(lower(graph, Mode::inference), {{image_input, window}});
+  Program program = compile(graph, {.threads = threads, .fuse = is_int8(graph)});
   program.set(image_input, window);
   program.run();
   Values outputs;
@@ -39,16 +55,26 @@ Values expected_outputs(const Graph& graph, const Array& window, int threads) {
 
 }  // namespace
 
-ExportResult export_model(const Model& source, const fs::path& file, int threads) {
+Model with_halved_weights(Model model) {
+  model.graph = int8::detached(model.graph);
+  for (const auto& [name, weights] : halved_weights(model.graph).tensors)
+    model.graph.store()->set(name, weights.with_precision(DType::f32));
+  return model;
+}
+
+ExportResult export_model(const Model& source, const fs::path& file, int threads, bool halved) {
   constexpr double tolerance = 1e-3;
   const Model model = without_auxiliary_outputs(source);
   const bool to_onnx = onnx::is_onnx(file);
-  const std::string bytes = to_onnx ? onnx::encode(onnx::from_model(model)) : encode_model(model);
+  if (to_onnx && (halved || is_int8(model.graph)))
+    throw InputError("{}: an ONNX export is float32; name a .tercel file, or export the float model", file.string());
+  const std::string bytes = to_onnx ? onnx::encode(onnx::from_model(model))
+                                    : encode_model(model, halved ? halved_weights(model.graph) : TensorFile());
   const Model written = to_onnx ? onnx::to_model(onnx::decode(bytes, {})) : decode_model(bytes);
   // An ONNX file is written for one size.
   const Preprocessing input = to_onnx ? preprocessing_of(model) : checked_input(model);
   Predictor predictor(with_input_size(written, input.width, input.height), {.threads = threads});
-  const Graph reference = lower(bind_shapes(model.graph, 1, {{image_input, input.shape()}}), Mode::inference);
+  const Graph reference = bind_shapes(model.graph, 1, {{image_input, input.shape()}});
   Array window(reference.find_input(image_input).type());
   Random random(0);
   for (uint8_t& value : window.as<uint8_t>()) value = random.integer(96, 160);

@@ -40,6 +40,8 @@ std::vector<Stage> read_stages(const Config& train, const Stage& plain) {
     stage.epochs = section.require<int>("epochs", {1, 1e6});
     if (section.has("learning_rate")) stage.learning_rate = section.require<double>("learning_rate", {.low = 0});
     if (section.has("frozen")) stage.frozen = section.require<std::vector<std::string>>("frozen");
+    if (stages.size() > 1 && stages.end()[-2].int8) section.fail("epochs", "no stage can follow one with int8");
+    if (section.has("int8")) stage.int8 = section.require<bool>("int8");
   }
   if (stages.empty()) return {plain};
   if (train.has("epochs")) share_epochs(stages, plain.epochs);

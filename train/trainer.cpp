@@ -6,7 +6,10 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/ops/levels.h"
 #include "data/loader/loader.h"
+#include "train/int8/filters.h"
+#include "train/int8/search.h"
 #include "train/pretrained.h"
 #include "train/run_report.h"
 
@@ -96,7 +99,23 @@ class Trainer {
     }
   }
 
+  // The lead's, with all that its store holds. One that has resumed within the stage is int8 already.
+  void turn_to_int8() {
+    if (folder_ && !is_int8(model_.graph)) {
+      const int8::Quantiser quantiser(model_.graph, int8::calibration_samples(data_, Subset::train, hardware_.threads));
+      model_.graph = quantiser.quantise(quantiser.layers(), /*for_training=*/true);
+    }
+    const std::string bytes = folder_ ? encode_model(model_, {.tensors = model_.graph.store()->arrays()}) : "";
+    use_graph(decode_model(hardware_.team.from_lead(bytes)).graph);
+  }
+
+  void use_graph(Graph graph) {
+    model_.graph = std::move(graph);
+    predictor_ = evaluation_predictor(model_, hardware_);
+  }
+
   void resume() {
+    if (options_.stages.back().int8) use_graph(load_model(folder_->last_checkpoint()).graph);
     history_ = folder_->load_last(model_);
     if (history_.data_fingerprint != data_.fingerprint()) {
       throw InputError("{}: cannot resume: the data has changed since; to start anew from these weights, use --init",
@@ -120,15 +139,15 @@ class Trainer {
     const Stage& stage = options_.stages[entered - 1];
     const TrainOptions options = options_.during(stage);
     stage_.rate = options.optimiser.rate;
-    Store& store = *model_.graph.store();
-    store.synchronise();
+    model_.graph.store()->synchronise();
     step_.reset();
+    if (stage.int8) turn_to_int8();
     step_ = std::make_unique<TrainingStep>(model_, experiment_.task, options, hardware_, loader_.distinct_inputs());
-    if (progress().in_stage().step == 0) Optimiser::forget(store);
+    if (progress().in_stage().step == 0) Optimiser::forget(*model_.graph.store());
     if (options_.stages.size() > 1) {
-      observer_.on_note(fmt::format("stage {} of {}: epochs {} to {}, with {} frozen", entered, options_.stages.size(),
+      observer_.on_note(fmt::format("stage {} of {}: epochs {} to {}, with {} frozen{}", entered, options_.stages.size(),
                                     stage_.start + 1, stage_.end,
-                                    stage.frozen.empty() ? "nothing" : join(stage.frozen)));
+                                    stage.frozen.empty() ? "nothing" : join(stage.frozen), stage.int8 ? ", in int8" : ""));
     }
     if (step_->remembers_features()) observer_.on_note("the frozen layers run on each sample only once");
   }
@@ -230,7 +249,8 @@ class Trainer {
           record.metrics.push_back({result.head.name + "." + metric.name, metric.value});
       }
     }
-    record.can_be_best = std::ssize(history_.epochs) >= experiment_.task.first_full_epoch();
+    record.can_be_best = std::ssize(history_.epochs) >= experiment_.task.first_full_epoch() &&
+                         is_int8(model_.graph) == options_.stages.back().int8;
     history_.epochs.push_back(record);
     follow_lead_history();
     if (!folder_) return;
@@ -249,6 +269,7 @@ class Trainer {
     if (samples_ > 0)
       result.samples_per_second = static_cast<double>(samples_) / std::chrono::duration<double>(training_time_).count();
     copy_weights(load_model(options_.keep_best ? folder_->best_checkpoint() : folder_->last_checkpoint()), model_);
+    int8::settle_weights(model_.graph);
     write_file(folder_->model_file(), encode_model(without_auxiliary_outputs(model_)));
     const Evaluation& evaluation = result.evaluation.emplace(
         evaluate_model(predictor_, data_, validates() ? Subset::validation : Subset::train, hardware_.threads));

@@ -2,6 +2,7 @@
 
 #include "core/base/threads.h"
 #include "core/cpu/chains.h"
+#include "core/cpu/int8/steps.h"
 #include "core/cpu/isa.h"
 #include "core/cpu/lowering.h"
 #include "core/cpu/task_list.h"
@@ -13,10 +14,11 @@ namespace {
 class CpuExecutable final : public Executable {
  public:
   CpuExecutable(const Graph& graph, const CompileOptions& options, int64_t cache_bytes)
-      : plan_(graph), store_(*graph.store()), kernels_(kernels_for(options.isa)) {
+      : plan_(graph), store_(*graph.store()), isa_(find_isa(options.isa)) {
     const int threads = options.threads > 0 ? options.threads : available_threads();
-    Lowering lowering{plan_, kernels_, threads, options.fuse, cache_bytes, tasks_};
+    Lowering lowering{plan_, *isa_.floats, threads, options.fuse, cache_bytes, tasks_};
     const auto emit = [&](Tensor tensor) {
+      if (emit_int8(lowering, *isa_.int8, tensor)) return true;
       const auto emitters = {emit_stem,    emit_conv, emit_weight_grad,   emit_pool, emit_normalise,
                              emit_resize,  emit_copy, emit_response_norm, emit_sum,  emit_pixels,
                              emit_uniform, emit_body, emit_reference};
@@ -37,7 +39,7 @@ class CpuExecutable final : public Executable {
 
   const View& input(size_t index) override { return inputs_[index]; }
   const View& output(size_t index) override { return outputs_[index]; }
-  std::string target() const override { return kernels_.name; }
+  std::string target() const override { return isa_.name; }
   size_t arena_bytes() const override { return arena_bytes_; }
   void run() override { run(nullptr, nullptr); }
 
@@ -89,7 +91,7 @@ class CpuExecutable final : public Executable {
   TaskList preparation_, main_;
   Plan plan_;
   Store& store_;
-  const Kernels& kernels_;
+  Isa isa_;
   std::vector<Task> tasks_;  // by step id
   std::vector<Chain> chains_;
   Memory arena_;

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <numeric>
+#include <ranges>
 
 namespace tercel::cpu {
 namespace {
@@ -100,7 +101,25 @@ Patches::Patches(const Window& window, bool backward, int bands, int together) :
         }
       }
     }
+    first_tables_.push_back(first_tables_.back() + std::ssize(bands_[band]));
   }
+}
+
+void Patches::cut_into_runs(int run, int padded) {
+  for (Table& table : std::views::join(bands_)) {
+    std::vector<Segment> runs;
+    for (const Segment& whole : table.segments) {
+      for (int done = 0; done < whole.length; done += run)
+        runs.push_back({whole.input + done, (whole.weight + done) / run * padded, padded});
+    }
+    table.segments = std::move(runs);
+  }
+}
+
+std::vector<std::span<const Segment>> Patches::segment_lists() const {
+  std::vector<std::span<const Segment>> lists;
+  for (const Table& table : std::views::join(bands_)) lists.emplace_back(table.segments);
+  return lists;
 }
 
 int64_t sample_bytes(const Window& window) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "core/cpu/lowering.h"
@@ -15,6 +16,11 @@ class Patches {
   // tiles of its corners.
   Patches(const Window& window, bool backward, int bands, int together);
 
+  // For weights that lie in runs of `run`, each padded to `padded`: every run becomes a segment of its own.
+  void cut_into_runs(int run, int padded);
+  // Those of every patch, in the order that `Block::first_table` counts them.
+  std::vector<std::span<const Segment>> segment_lists() const;
+
   // A unit is one band of one sample.
   int64_t units() const { return int64_t{batch_} * std::ssize(bands_); }
 
@@ -24,7 +30,8 @@ class Patches {
     for (int64_t unit = units.first; unit < units.last;) {
       const int64_t sample = unit / std::ssize(bands_);
       const auto samples = static_cast<int>(std::min<int64_t>(together_, units.last - unit));
-      visit(sample * input_size_, sample * output_size_, Block{bands_[unit % bands_.size()], samples});
+      const size_t band = unit % bands_.size();
+      visit(sample * input_size_, sample * output_size_, Block{bands_[band], samples, first_tables_[band]});
       unit += samples;
     }
   }
@@ -40,6 +47,7 @@ class Patches {
   struct Block {
     const std::vector<Table>& tables;
     int samples;
+    int64_t first_table;
 
     template <class Visit>
     void for_each_patch(const Visit& visit) const {
@@ -55,6 +63,7 @@ class Patches {
   int together_;
   int64_t input_size_, output_size_;
   std::vector<std::vector<Table>> bands_;
+  std::vector<int64_t> first_tables_{0};  // of each band
 };
 
 // Of one sample's input and output.

@@ -3,9 +3,11 @@
 #include <xxhash.h>
 
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "core/base/error.h"
 #include "core/io/graph_json.h"
+#include "core/ops/levels.h"
 #include "core/passes/rewrite.h"
 
 namespace tercel {
@@ -61,6 +63,26 @@ void read_section(std::map<std::string, std::string>& metadata, const char* key,
   } catch (const Json::exception& error) {
     throw InputError("the metadata is damaged: {}", error.what());
   }
+}
+
+// Weights that lie on their levels, as those of an exported int8 model do, are stored as those levels.
+Array narrowed(const Array& weights) {
+  Array levels(Type{weights.shape(), DType::i8});
+  for (const auto [weight, level] : std::views::zip(weights.as(), levels.as<int8_t>())) {
+    const float whole = weight / weight_level;
+    if (!(std::abs(whole) <= 127) || whole != std::rint(whole)) return weights;
+    level = static_cast<int8_t>(whole);
+  }
+  return levels;
+}
+
+// In memory every variable is float32.
+Array widened(Array stored) {
+  if (stored.type().dtype == DType::f16) return stored.with_precision(DType::f32);
+  if (stored.type().dtype != DType::i8) return stored;
+  Array weights(Type{stored.shape()});
+  std::ranges::transform(stored.as<int8_t>(), weights.as().begin(), [](int8_t level) { return level * weight_level; });
+  return weights;
 }
 
 void check_format(const TensorFile& file) {
@@ -149,7 +171,10 @@ std::string encode_model(const Model& model, const TensorFile& extra) {
   const Graph graph = clone(model.graph);
   TensorFile file = extra;
   for (const Tensor tensor : graph.tensors()) {
-    if (tensor.is_variable()) file.tensors[tensor.name()] = graph.store()->get(tensor.name());
+    const Tensor weights = tensor.is("weight_levels") ? tensor.input(0) : Tensor();
+    if (weights.is_variable() && !extra.tensors.contains(weights.name()))
+      file.tensors[weights.name()] = narrowed(graph.store()->get(weights.name()));
+    if (tensor.is_variable()) file.tensors.try_emplace(tensor.name(), graph.store()->get(tensor.name()));
   }
 
   file.metadata["format"] = "tercel";
@@ -164,7 +189,8 @@ Model decode_model(std::string_view bytes, TensorFile* extra) {
   TensorFile file = decode_safetensors(bytes);
   check_format(file);
   const auto store = std::make_shared<Store>();
-  for (const auto& [name, array] : file.tensors) store->set(name, array);
+  // Each is freed as it goes, so that the weights are never held three times.
+  for (auto& [name, array] : file.tensors) store->set(name, widened(extra ? array : std::exchange(array, {})));
   Graph graph;
   read_section(file.metadata, "graph", [&](const Json& ops) { graph = graph_from_json(ops, store); });
   Model model = described_model(graph, file.metadata);

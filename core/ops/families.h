@@ -20,6 +20,8 @@ std::vector<Op> response_norm_ops();
 std::vector<Op> batch_norm_ops();
 std::vector<Op> dropout_ops();
 std::vector<Op> class_ops();
+std::vector<Op> level_ops();
+std::vector<Op> int8_ops();
 
 using Inputs = std::vector<Tensor>;
 

@@ -11,7 +11,7 @@ Registry& registry() {
   static Registry ops = [] {
     Registry built_in;
     for (const auto family : {leaf_ops, elementwise_ops, shape_ops, conv_ops, pool_ops, average_pool_ops, resize_ops,
-                              response_norm_ops, batch_norm_ops, dropout_ops, class_ops}) {
+                              response_norm_ops, batch_norm_ops, dropout_ops, class_ops, level_ops, int8_ops}) {
       for (const Op& op : family()) built_in.emplace(op.name, op);
     }
     return built_in;

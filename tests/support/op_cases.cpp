@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/graph/autograd.h"
+#include "core/ops/levels.h"
 #include "core/ops/ops.h"
 #include "core/passes/passes.h"
 
@@ -302,6 +303,13 @@ std::vector<OpCase> make_cases() {
       unary("log", log, 0.2F),
       unary("sqrt", sqrt, 0.2F),
       unary("erf", erf),
+      // Of state, since a gradient that passes straight through is no derivative.
+      {"levels",
+       [](Sketch& s) {
+         const Shape shape{s.size(4), s.size(6)};
+         const Tensor bytes = byte_levels(s.state(shape, -300, 300), round(s.state({shape[1]}, 0, 255)));
+         return (bytes + weight_levels(s.state(shape, -0.2, 0.2))) * s.input(shape) * 0.01;
+       }},
       {"round",
        [](Sketch& s) {
          const Tensor x = s.input(any_shape(s), -4, 4);

@@ -1,5 +1,5 @@
 tercel_tests(train
   SOURCES
-    maps_test.cpp metrics_test.cpp optimiser_test.cpp parts_test.cpp pretrained_test.cpp sequence_test.cpp
-    trainer_test.cpp
-  USES tercel_train)
+    int8_test.cpp maps_test.cpp metrics_test.cpp optimiser_test.cpp parts_test.cpp pretrained_test.cpp
+    sequence_test.cpp trainer_test.cpp
+  USES tercel_train tercel_op_cases)

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+
+#include "core/ops/window.h"
+
+// The ops that make a graph an int8 one. Their results are floats that hold whole numbers, so the graph still runs, and
+// trains, anywhere. A gradient passes straight through the rounding. docs/int8.md defines the format.
+
+namespace tercel {
+
+class Graph;
+
+// round(x), kept within [-zero, 255 - zero]. `zero` is a whole number from 0 to 255 for each channel.
+Tensor byte_levels(Tensor x, Tensor zero);
+
+// round(weight / weight_level), kept within [-127, 127]. The unit gives weights their usual size, so that the usual
+// learning rates suit them.
+Tensor weight_levels(Tensor weight);
+inline constexpr float weight_level = 1.0F / 1024;
+
+bool is_int8(const Graph& graph);
+
+// Kernels take a filter eight weights at a time, and start anew with each run of this many.
+int filter_run(const Window& window);
+
+// How much of a 16-bit sum the fast kernels would need for this filter of levels. Up to 1 they are exact.
+float sum_load(std::span<const float> filter, const Window& window);
+
+}  // namespace tercel

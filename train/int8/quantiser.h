@@ -1,0 +1,24 @@
+#pragma once
+
+#include "train/int8/calibration.h"
+
+namespace tercel::int8 {
+
+// Turns a float graph into an int8 one, with the same inputs and outputs. The same samples give the same bytes.
+class Quantiser {
+ public:
+  Quantiser(const Graph& graph, const Samples& samples);
+
+  // The convolutions that can run in int8.
+  const std::set<int>& layers() const { return network_.convolutions(); }
+  std::string name_of(int layer) const;
+
+  // With only the `chosen` layers in int8. One `for_training` leaves its weights unrounded, and with room to grow.
+  Graph quantise(const std::set<int>& chosen, bool for_training = false) const;
+
+ private:
+  Network network_;
+  std::map<int, Statistics> statistics_;
+};
+
+}  // namespace tercel::int8
