@@ -26,7 +26,7 @@ target_link_options(tercel_core INTERFACE "LINKER:--export-dynamic-symbol=_ZN*6t
 set_source_files_properties(base/module.cpp PROPERTIES COMPILE_DEFINITIONS TERCEL_MODULE_DIR="${PROJECT_BINARY_DIR}")
 
 # The kernels, once for each instruction set. Only these objects get its flags, so one binary runs on any processor.
-# Those of int8 must round as their reference does, so they fuse no multiply-add.
+# Those of int8 must round as their reference does, so they fuse no multiply-add but by name.
 function(tercel_kernels space name)
   if(space MATCHES "^int8_")
     add_library(tercel_kernels_${space} OBJECT cpu/int8/kernels/table.cpp)
@@ -48,8 +48,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   tercel_kernels(baseline sse2)
   tercel_kernels(avx2 avx2 -mavx2 -mfma)
   tercel_kernels(avx512 avx512 ${avx512})
-  tercel_kernels(int8_avx2 avx2 -mavx2)
-  tercel_kernels(int8_avx2_vnni avx2-vnni -mavx2 -mavxvnni)
+  tercel_kernels(int8_avx2 avx2 -mavx2 -mfma)
+  tercel_kernels(int8_avx2_vnni avx2-vnni -mavx2 -mfma -mavxvnni)
   tercel_kernels(int8_avx512 avx512 ${avx512})
   tercel_kernels(int8_avx512_vnni avx512-vnni ${avx512} -mavx512vnni)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")

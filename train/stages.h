@@ -12,7 +12,7 @@ struct Stage {
   int epochs = 1;
   double learning_rate = 0;
   std::vector<std::string> frozen;  // shell patterns
-  bool int8 = false;  // it quantises the model, and trains that
+  bool int8 = false;                // it quantises the model, and trains that
 };
 
 // `train.stages`, or `plain` alone if there are none; its rate and frozen parts are also a stage's defaults. If

@@ -145,9 +145,9 @@ class Trainer {
     step_ = std::make_unique<TrainingStep>(model_, experiment_.task, options, hardware_, loader_.distinct_inputs());
     if (progress().in_stage().step == 0) Optimiser::forget(*model_.graph.store());
     if (options_.stages.size() > 1) {
-      observer_.on_note(fmt::format("stage {} of {}: epochs {} to {}, with {} frozen{}", entered, options_.stages.size(),
-                                    stage_.start + 1, stage_.end,
-                                    stage.frozen.empty() ? "nothing" : join(stage.frozen), stage.int8 ? ", in int8" : ""));
+      observer_.on_note(fmt::format(
+          "stage {} of {}: epochs {} to {}, with {} frozen{}", entered, options_.stages.size(), stage_.start + 1,
+          stage_.end, stage.frozen.empty() ? "nothing" : join(stage.frozen), stage.int8 ? ", in int8" : ""));
     }
     if (step_->remembers_features()) observer_.on_note("the frozen layers run on each sample only once");
   }

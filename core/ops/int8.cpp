@@ -1,4 +1,4 @@
-// Compiled without fused multiply-adds, since kernels must equal these references to the bit.
+// Compiled to fuse no multiply-add but by name, since kernels must equal these references to the bit.
 
 #include "core/ops/int8.h"
 
@@ -67,9 +67,9 @@ void finish(const Call& call, const Sum& sum) {
     const auto factor = [&](size_t index, int64_t row = 0) {
       return static_cast<float>(call.in(first + index)[row * channels + i % channels]);
     };
-    float y = static_cast<float>(sum(i)) * factor(0, i / sharing_a_multiplier) + factor(1);
-    if (ending.residual) y += call.template in<uint8_t>(first + 5)[i] * factor(4);
-    if (ending.activation != Activation::none) y = activate(ending.activation, y) * factor(2) + factor(3);
+    float y = std::fma(static_cast<float>(sum(i)), factor(0, i / sharing_a_multiplier), factor(1));
+    if (ending.residual) y = std::fma(static_cast<float>(call.template in<uint8_t>(first + 5)[i]), factor(4), y);
+    if (ending.activation != Activation::none) y = std::fma(activate(ending.activation, y), factor(2), factor(3));
     if (ending.to_bytes) {
       call.template out<uint8_t>()[i] = static_cast<uint8_t>(y > 0 ? std::rint(std::min(y, 255.0F)) : 0);
     } else {

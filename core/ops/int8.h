@@ -13,7 +13,7 @@ struct ByteTensor {
   explicit operator bool() const { return static_cast<bool>(values); }
 };
 
-// What becomes of a sum, in float32 with no fused multiply-add:
+// What becomes of a sum, in float32, with each of these multiply-adds fused:
 //
 //   z = sum * multiplier + bias [+ residual * residual_scale]
 //   y = z, or with an activation: activation(z) * after_scale + after_zero

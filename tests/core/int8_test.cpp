@@ -82,7 +82,8 @@ int depthwise_channels(Sketch& s) { return static_cast<int>(s.random.integer(2, 
 
 const std::vector<OpCase> int8_cases{
     {"conv", [](Sketch& s) { return random_conv(s, 2, 1, 8 * s.random.integer(1, 3), s.random.integer(1, 80)); }},
-    {"conv_of_odd_channels", [](Sketch& s) { return random_conv(s, 2, 1, s.random.integer(1, 13), s.random.integer(1, 40)); }},
+    {"conv_of_odd_channels",
+     [](Sketch& s) { return random_conv(s, 2, 1, s.random.integer(1, 13), s.random.integer(1, 40)); }},
     {"conv_3d", [](Sketch& s) { return random_conv(s, 3, 1, s.random.integer(1, 8), s.random.integer(1, 20)); }},
     {"dense", [](Sketch& s) { return random_conv(s, 0, 1, s.random.integer(1, 900), s.random.integer(1, 200)); }},
     {"grouped", [](Sketch& s) { return random_conv(s, 2, 3, 4 * s.random.integer(1, 2), s.random.integer(2, 20)); }},
@@ -106,7 +107,8 @@ const std::vector<OpCase> int8_cases{
        const Tensor x = s.bytes(random_shape(s, 2, 3, s.random.chance(0.2F) ? 1 : s.random.integer(2, 150)));
        return make("int8_max_pool", {x}, window_attributes(x.shape(), {3, 2}, {.stride = 2, .same = true}));
      }},
-    {"concat", [](Sketch& s) { return make("int8_concat", {s.bytes({2, 3, s.size(30)}), s.bytes({2, 3, s.size(30)})}); }},
+    {"concat",
+     [](Sketch& s) { return make("int8_concat", {s.bytes({2, 3, s.size(30)}), s.bytes({2, 3, s.size(30)})}); }},
     {"sum",
      [](Sketch& s) {
        const ByteTensor x = random_bytes(s, random_shape(s, 2, 16, s.random.integer(1, 150)));
@@ -128,15 +130,18 @@ TEST_P(Int8Table, KernelsEqualTheReference) {
       });
       for (const auto& [name, value] : s.feeds) program.set(name, value);
       program.run();
-      ASSERT_TRUE(Array(program.output("y")).bytes() == expected.bytes()) << isa << ", seed " << seed << "\n" << s.graph.dump();
+      ASSERT_TRUE(Array(program.output("y")).bytes() == expected.bytes()) << isa << ", seed " << seed << "\n"
+                                                                          << s.graph.dump();
     }
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Ops, Int8Table, testing::ValuesIn(int8_cases), [](const auto& info) { return info.param.name; });
+INSTANTIATE_TEST_SUITE_P(Ops, Int8Table, testing::ValuesIn(int8_cases),
+                         [](const auto& info) { return info.param.name; });
 
 TEST(Int8Kernels, TheSelfCheckPassesThemAndFailsABrokenOne) {
-  for (const std::string& isa : cpu::supported_isas()) EXPECT_TRUE(cpu::agrees_with_portable(*cpu::find_isa(isa).int8)) << isa;
+  for (const std::string& isa : cpu::supported_isas())
+    EXPECT_TRUE(cpu::agrees_with_portable(*cpu::find_isa(isa).int8)) << isa;
   cpu::Int8Kernels broken = cpu::portable_int8_kernels();
   broken.input_shift = 1;
   EXPECT_FALSE(cpu::agrees_with_portable(broken));

@@ -82,7 +82,8 @@ TEST(OpTableCoverage, EveryOpIsInTheTableAndNoneRunsItsReference) {
   }
   // The int8 primitives have no gradients, and a table of their own.
   for (const Op* op : all_ops())
-    EXPECT_TRUE(seen.contains(op->name) || op->name.starts_with("custom_") || op->name.starts_with("int8_")) << op->name;
+    EXPECT_TRUE(seen.contains(op->name) || op->name.starts_with("custom_") || op->name.starts_with("int8_"))
+        << op->name;
 }
 
 }  // namespace

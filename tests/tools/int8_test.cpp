@@ -40,7 +40,8 @@ TEST_F(SmallFiles, Int8PrintsTheScoresThatEvaluationFinds) {
 TEST_F(SmallFiles, ALossPastTheLimitWritesNothing) {
   write_stripes(folder / "dark/val", 40);
   write_stripes(folder / "dark/train", 10);
-  for (int i = 0; i < 10; ++i) write_file(folder / fmt::format("dark/train/frame_{}.jpg", i), encode_jpeg(Image(64, 48, 3)));
+  for (int i = 0; i < 10; ++i)
+    write_file(folder / fmt::format("dark/train/frame_{}.jpg", i), encode_jpeg(Image(64, 48, 3)));
   const Words words{"export", "run", "--int8", "--data", "dark", "--out", "a.tercel"};
   const Outcome refused = run(words);
   EXPECT_EQ(refused.status, 1);

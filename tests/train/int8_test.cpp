@@ -20,7 +20,9 @@ void paint(size_t index, std::span<uint8_t> pixels) {
     pixels[i] = static_cast<uint8_t>(base + 40 * std::sin(rate * static_cast<float>(i)) + random.uniform(-20, 20));
 }
 
-Samples samples_for(const Graph& graph, int threads = 1) { return {32, graph.find_input(image_input).shape(), paint, threads}; }
+Samples samples_for(const Graph& graph, int threads = 1) {
+  return {32, graph.find_input(image_input).shape(), paint, threads};
+}
 
 Graph quantised(const Graph& graph, int threads = 1) {
   const Quantiser quantiser(graph, samples_for(graph, threads));
@@ -53,7 +55,8 @@ struct Builder {
   }
   Tensor norm(Tensor x) {
     const Shape channels{x.dim(-1)};
-    return batch_norm(x, s.parameter(channels, -2, 2), s.parameter(channels), s.state(channels, -1, 1), s.state(channels, 1, 2));
+    return batch_norm(x, s.parameter(channels, -2, 2), s.parameter(channels), s.state(channels, -1, 1),
+                      s.state(channels, 1, 2));
   }
   Graph finish(Tensor y) {
     s.graph.output("y", y);
@@ -114,7 +117,9 @@ TEST(Quantiser, DeadChannelsAndLayersGiveFiniteScales) {
   const Tensor silent = conv(half_dead, b.s.parameter({8, 3, 3, 1}, 0, 0), {.same = true, .groups = 8});
   const Graph graph = b.finish(b.layer(concat({half_dead, dead, silent}), 8, 1)), small = quantised(graph);
   for (const auto& [name, array] : small.store()->arrays())
-    EXPECT_THAT(std::vector(std::from_range, array.as()), Each(testing::Truly([](float x) { return std::isfinite(x); }))) << name;
+    EXPECT_THAT(std::vector(std::from_range, array.as()),
+                Each(testing::Truly([](float x) { return std::isfinite(x); })))
+        << name;
   EXPECT_LT(relative_error(output_of(small), output_of(graph), 0), 0.03);
 }
 
@@ -161,7 +166,9 @@ TEST(Quantiser, ShippedNetworksKeepTheirOutputsAndRunNoReference) {
     const Model model = without_auxiliary_outputs(Experiment::read(config).build_model());
     const Graph small = quantised_on_noise(model, 2).graph;
     EXPECT_EQ(output_of(small).shape(), output_of(model.graph).shape());
-    EXPECT_THAT(kernels_of(small), testing::AllOf(Contains("int8_conv"), Each(testing::Not(testing::StartsWith("reference"))))) << name;
+    EXPECT_THAT(kernels_of(small),
+                testing::AllOf(Contains("int8_conv"), Each(testing::Not(testing::StartsWith("reference")))))
+        << name;
   }
 }
 

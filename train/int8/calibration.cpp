@@ -48,13 +48,11 @@ std::map<int, Statistics> calibrate(const Network& network, const Samples& sampl
 }
 
 // Each channel has a step of its own, which the next layer's weights absorb. That is equalisation, and it works through
-// any activation. Where those weights share a step across channels, what one side gains the other loses, so a channel's
-// range goes halfway, in ratio, to the widest. Otherwise it goes a little way, in case other data stirs a quiet
-// channel.
+// any activation. Where those weights share a step across channels, a narrow channel with fine steps would be left with
+// few levels of weight, so it is widened to where the two roundings cost about the same.
 Grid fit_grid(const Statistics& statistics, const GridOptions& options) {
   constexpr float least_width = 1e-6F, least_share = 1e-3F;
-  const float margin = options.is_scarce ? 1.25F : 1,
-              towards_widest = options.is_mixed || options.is_scarce ? 0.5F : 0.2F;
+  const float margin = options.is_scarce ? 1.25F : 1, balance = options.is_scarce ? 1 : options.is_mixed ? 0.2F : 0;
   const size_t channels = statistics.low.size();
   const float lowest = std::ranges::min(statistics.low) * margin;
   const float highest = std::max(std::ranges::max(statistics.high) * margin, least_width);
@@ -64,7 +62,7 @@ Grid fit_grid(const Statistics& statistics, const GridOptions& options) {
   Grid grid{.offset = Floats(channels)};
   for (size_t c = 0; c < channels; ++c) {
     const float width = statistics.high[c] - statistics.low[c], share = std::max(width / widest, least_share);
-    const float extra = (margin * widest * std::pow(share, 1 - towards_widest) - width) / (highest - lowest);
+    const float extra = (margin * widest * std::max(share, std::sqrt(balance * share)) - width) / (highest - lowest);
     const float low = std::max(statistics.low[c] + extra * lowest, lowest);
     const float high = std::min(statistics.high[c] + extra * highest, highest);
     grid.step.push_back((high - low) / 255);

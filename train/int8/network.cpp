@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "core/ops/window.h"
+#include "core/ops/ops.h"
 #include "core/passes/integers.h"
 #include "core/passes/passes.h"
 #include "core/passes/rewrite.h"
@@ -12,7 +12,11 @@ namespace {
 
 // The other composite ops need the shapes, which must stay open.
 Graph for_inference(const Graph& graph) {
-  return detached(rewrite(graph, [](Tensor old, Rewriter& now) {
+  const Uses uses(graph);
+  return detached(rewrite(graph, [&](Tensor old, Rewriter& now) {
+    // Ahead of the pool, a ReLU costs nothing, and leaves the bytes only the positive values to cover.
+    if (old.is("relu") && old.input(0).is("max_pool") && uses.used_once(old.input(0)))
+      return make("max_pool", {relu(now(old.input(0).input(0)))}, old.input(0).attributes());
     const bool has_modes = old.is("batch_norm") || old.is("dropout") || old.is("if_training");
     return has_modes ? old.op().lower(now.copy(old), Mode::inference) : Tensor();
   }));

@@ -22,7 +22,7 @@ std::vector<uint8_t> exercise(const Int8Kernels& kernels) {
                            levels = draw(0.0F, 3 * channels * channels, -32, 32);
   std::vector<uint8_t> y(size), results;
   const auto keep = [&](std::span<const uint8_t> bytes) { results.append_range(bytes); };
-  Requantisation ending{channels, small.data(), small.data() + 1,       floats.data(), floats.data() + 1,
+  Requantisation ending{channels,         small.data(), small.data() + 1, floats.data(), floats.data() + 1,
                         small.data() + 2, x.data(),     Activation::none, y.data(),      nullptr};
 
   for (const int groups : {1, channels}) {
@@ -34,7 +34,8 @@ std::vector<uint8_t> exercise(const Int8Kernels& kernels) {
     std::vector<int32_t> starts(tables.size() * packing.starts_per_table());
     packing.pack(kernels, levels.data(), floats.data(), tables, weights.data(), starts.data());
     const auto run = [&](const auto& kernel) {
-      patches.for_each_block({0, 1}, [&](int64_t, int64_t, const Patches::Block& block) { block.for_each_patch(kernel); });
+      patches.for_each_block({0, 1},
+                             [&](int64_t, int64_t, const Patches::Block& block) { block.for_each_patch(kernel); });
       keep(y);
     };
     ByteProduct product{x.data(), weights.data(), packing.depth(), starts.data(), ending};

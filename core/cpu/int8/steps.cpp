@@ -16,7 +16,8 @@ namespace {
 void expect_sound(const Int8Kernels& kernels) {
   thread_local const Int8Kernels* proven = nullptr;
   if (proven != &kernels && !agrees_with_portable(kernels))
-    throw Error("the int8 kernels for {} give wrong results on this machine; choose others with TERCEL_ISA", kernels.name);
+    throw Error("the int8 kernels for {} give wrong results on this machine; choose others with TERCEL_ISA",
+                kernels.name);
   proven = &kernels;
 }
 

@@ -14,6 +14,8 @@ constexpr int input_shift = 128, depthwise_input_shift = 128;
 constexpr bool splits_even_from_odd = false;
 constexpr int tile_pixels = 4, panel_vectors = 4;
 
+TERCEL_PORTABLE Vec fused(Vec a, Vec b, Vec c) { return vfmaq_f32(c, a, b); }
+
 struct Weights {
   int8x16_t low, high;
 };

@@ -27,7 +27,7 @@ inline void max_pool(const uint8_t* x, int channels, const Patch& shared, uint8_
     int c = 0;
     for (; c + 4 * lanes <= channels; c += 4 * lanes)
       pool_stretch<4 * lanes>(x + pixel->input + c, patch, y + pixel->output + c, 4 * lanes);
-    for (; c < channels; c += 16) pool_stretch<16>(x + pixel->input + c, patch, y + pixel->output + c, channels - c);
+    for (; c < channels; c += 8) pool_stretch<8>(x + pixel->input + c, patch, y + pixel->output + c, channels - c);
   }
 }
 

@@ -11,6 +11,12 @@ constexpr int input_shift = 0, depthwise_input_shift = 0;
 constexpr bool splits_even_from_odd = false;
 constexpr int tile_pixels = 2, panel_vectors = 2;
 
+// a * b + c, rounded once.
+TERCEL_PORTABLE Vec fused(Vec a, Vec b, Vec c) {
+  for (int lane = 0; lane < lanes; ++lane) c[lane] = __builtin_fmaf(a[lane], b[lane], c[lane]);
+  return c;
+}
+
 inline int place_in_eight(int lane, int k) { return k * lanes + lane; }
 
 // Eight inputs of one pixel.

@@ -28,31 +28,56 @@ __attribute__((noinline)) inline void copy_few(uint8_t* to, const uint8_t* from,
   __builtin_memcpy(to, from, count);
 }
 
+// What a kernel knows of its ending as it is compiled. Most give bytes and add no residual, and their tiles are too
+// short to afford the asking.
+struct AnyEnding {
+  static constexpr bool is_plain = false;
+};
+template <Activation fixed>
+struct PlainEnding {
+  static constexpr bool is_plain = true;
+  static constexpr Activation activation = fixed;
+};
+
+template <class Call>
+TERCEL_PORTABLE void with_ending(const Requantisation& ending, const Call& call) {
+  const bool is_plain = ending.bytes && !ending.residual;
+  if (is_plain && ending.activation == Activation::none) return call(PlainEnding<Activation::none>());
+  if (is_plain && ending.activation == Activation::hard_swish) return call(PlainEnding<Activation::hard_swish>());
+  call(AnyEnding());
+}
+
 // `offsets` are those of the rows in the output. With `bounded`, the values are known to be under 2^31.
-template <bool bounded = true, int rows, int vectors, class Offset>
+template <class Known, bool bounded = true, int rows, int vectors, class Offset>
 TERCEL_PORTABLE void requantise(const Requantisation& ending, Vec (&y)[rows][vectors], const Offset& offsets,
                                 int channel) {
   const auto factor = [&](const float* factors, int v) TERCEL_INLINE { return load(factors + channel + v * lanes); };
-  for_tile<rows, vectors>(
-      [&](int r, int v) TERCEL_INLINE { y[r][v] = y[r][v] * factor(ending.multiplier, v) + factor(ending.bias, v); });
-  if (ending.residual) {
+  const auto activate_all = [&](Activation activation) TERCEL_INLINE {
+    if (activation == Activation::none) return;
     for_tile<rows, vectors>([&](int r, int v) TERCEL_INLINE {
-      y[r][v] += widen(ending.residual + offsets(r) + channel + v * lanes) * factor(ending.residual_scale, v);
+      y[r][v] = fused(activate(activation, y[r][v]), factor(ending.after_scale, v), factor(ending.after_zero, v));
     });
-  }
-  if (ending.activation != Activation::none) {
-    with_activation(ending.activation, [&](auto activation) TERCEL_INLINE {
-      for_tile<rows, vectors>([&](int r, int v) TERCEL_INLINE {
-        y[r][v] = activate(activation, y[r][v]) * factor(ending.after_scale, v) + factor(ending.after_zero, v);
-      });
-    });
-  }
+  };
   const int room = ending.channels - channel;
-  if (ending.floats) {
-    for_tile<rows, vectors>([&](int r, int v) TERCEL_INLINE {
-      store(ending.floats + offsets(r) + channel + v * lanes, y[r][v], v == vectors - 1 ? room - v * lanes : lanes);
-    });
-    return;
+  for_tile<rows, vectors>([&](int r, int v) TERCEL_INLINE {
+    y[r][v] = fused(y[r][v], factor(ending.multiplier, v), factor(ending.bias, v));
+  });
+  if constexpr (Known::is_plain) {
+    activate_all(Known::activation);
+  } else {
+    if (ending.residual) {
+      for_tile<rows, vectors>([&](int r, int v) TERCEL_INLINE {
+        const Vec residual = widen(ending.residual + offsets(r) + channel + v * lanes);
+        y[r][v] = fused(residual, factor(ending.residual_scale, v), y[r][v]);
+      });
+    }
+    with_activation(ending.activation, activate_all);
+    if (ending.floats) {
+      for_tile<rows, vectors>([&](int r, int v) TERCEL_INLINE {
+        store(ending.floats + offsets(r) + channel + v * lanes, y[r][v], v == vectors - 1 ? room - v * lanes : lanes);
+      });
+      return;
+    }
   }
   if (!bounded) for_tile<rows, vectors>([&](int r, int v) TERCEL_INLINE { y[r][v] = y[r][v] > 255 ? 255 : y[r][v]; });
 
@@ -66,7 +91,7 @@ TERCEL_PORTABLE void requantise(const Requantisation& ending, Vec (&y)[rows][vec
     }
   };
   // Two arrays, since the first can stay in registers only while no call sees it.
-  if (room >= length) {
+  if (__builtin_expect(room >= length, 1)) {
     uint8_t bytes[(count + 3) * lanes];
     round_all(bytes);
     TERCEL_UNROLL
@@ -89,16 +114,24 @@ TERCEL_PORTABLE void for_each_stretch(int channels, const Call& call) {
 }
 
 // `source(offset, channel)` gives a vector of sums.
-template <class Source>
-TERCEL_PORTABLE void requantise_rows(int64_t rows, const Requantisation& shared, const Source& source) {
+template <class Known, int rows, class Source>
+__attribute__((noinline)) void requantise_tiles(int64_t first, int64_t last, const Requantisation& shared, Source source) {
   const Requantisation ending = shared;
-  for (int64_t at = 0; at < rows * ending.channels; at += ending.channels) {
-    for_each_stretch<4>(ending.channels, [&](int channel, auto vectors) TERCEL_INLINE {
-      Vec y[1][vectors];
-      for_tile<1, vectors>([&](int, int v) TERCEL_INLINE { y[0][v] = source(at, channel + v * lanes); });
-      requantise<false>(ending, y, [at](int) { return at; }, channel);
+  const int64_t stride = ending.channels;
+  for (int64_t at = first * stride; at < last * stride; at += rows * stride) {
+    for_each_stretch<2>(ending.channels, [&](int channel, auto vectors) TERCEL_INLINE {
+      Vec y[rows][vectors];
+      for_tile<rows, vectors>([&](int r, int v) TERCEL_INLINE { y[r][v] = source(at + r * stride, channel + v * lanes); });
+      requantise<Known, false>(ending, y, [=](int r) { return at + r * stride; }, channel);
     });
   }
+}
+
+template <class Source>
+TERCEL_PORTABLE void requantise_rows(int64_t rows, const Requantisation& ending, const Source& source) {
+  const int64_t whole = rows / 4 * 4;
+  with_ending(ending, [&]<class Known>(Known) { requantise_tiles<Known, 4>(0, whole, ending, source); });
+  requantise_tiles<AnyEnding, 1>(whole, rows, ending, source);
 }
 
 inline void rescale(const uint8_t* x, const float* zero, int64_t rows, const Requantisation& ending) {

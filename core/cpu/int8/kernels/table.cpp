@@ -1,4 +1,4 @@
-// Compiled once for each instruction set, with TERCEL_ISA as its name, and without fused multiply-adds.
+// Compiled once for each instruction set, with TERCEL_ISA as its name, and fusing no multiply-add but by name.
 
 #include "core/cpu/int8/kernels/pools.h"
 #include "core/cpu/int8/kernels/products.h"

@@ -34,6 +34,8 @@ TERCEL_PORTABLE Raw repeat_four(const uint8_t* from) {
   return TERCEL_X86(set1_epi32)(four);
 }
 
+TERCEL_PORTABLE Vec fused(Vec a, Vec b, Vec c) { return TERCEL_X86(fmadd_ps)(a, b, c); }
+
 inline int place_in_eight(int lane, int k) { return (k / 4 * lanes + lane) * 4 + k % 4; }
 
 struct Eight {
