@@ -28,7 +28,7 @@ build() {
 
 # build_and_test FOLDER [OPTION...]
 build_and_test() {
-  need_packages "${build_packages[@]}" libgmock-dev libgtest-dev libonnx-testdata libopenmpi-dev openmpi-bin
+  need_packages "${build_packages[@]}" libgmock-dev libgtest-dev libsimde-dev libonnx-testdata libopenmpi-dev openmpi-bin
   cmake_build "$@" -DTERCEL_TESTS=ON
   heading "Testing $1/"
   ctest --test-dir "$1" --output-on-failure --no-tests=error --timeout 600

@@ -1,1 +1,17 @@
 tercel_tests(core SOURCES base_test.cpp graph_test.cpp int8_test.cpp model_test.cpp op_table_test.cpp program_test.cpp USES tercel_core tercel_op_cases)
+
+find_path(SIMDE_INCLUDE_DIR simde/x86/avx512.h)
+if(SIMDE_INCLUDE_DIR AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT TERCEL_SANITIZE)
+  tercel_tests(emulated SOURCES emulated_test.cpp USES tercel_core)
+  set(widths 256 512 512)
+  set(with_vnni 1 0 1)
+  foreach(bits vnni IN ZIP_LISTS widths with_vnni)
+    set(space emulated_${bits}_${vnni})
+    add_library(${space} OBJECT emulated_kernels.cpp)
+    target_include_directories(${space} PRIVATE ${PROJECT_SOURCE_DIR})
+    target_compile_definitions(${space} PRIVATE
+      TERCEL_ISA=${space} TERCEL_ISA_NAME="${space}" TERCEL_EMULATED_BITS=${bits} TERCEL_EMULATED_VNNI=${vnni} SIMDE_NO_INLINE)
+    target_compile_options(${space} PRIVATE -O0 -w -Wno-psabi)
+    target_link_libraries(emulated_tests PRIVATE ${space})
+  endforeach()
+endif()

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#ifdef __AVX2__
+#if defined(__AVX2__) && !defined(TERCEL_EMULATED)
 #include <immintrin.h>
 #endif
 

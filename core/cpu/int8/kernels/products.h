@@ -17,7 +17,8 @@ struct DenseTile {
   static TERCEL_PORTABLE void sum(const ByteProduct& product, const Patch& patch, const uint8_t* const (&inputs)[rows],
                                   int channel, const Finish& finish) {
     Ints sums[rows][vectors];
-    for_tile<rows, vectors>([&](int r, int v) TERCEL_INLINE { sums[r][v] = load(product.start + channel + v * lanes); });
+    for_tile<rows, vectors>([&](int r, int v)
+                                TERCEL_INLINE { sums[r][v] = load(product.start + channel + v * lanes); });
     const int8_t* panel = product.weights + int64_t{channel} * product.depth;
     for (const Segment *segment = patch.segments, *end = segment + patch.segment_count; segment != end; ++segment) {
       const int8_t* weights = panel + int64_t{segment->weight} * panel_width;
@@ -55,7 +56,9 @@ struct DepthwiseTile {
     }
     for_tile<rows, 1>([&](int r, int) TERCEL_INLINE {
       Ints sums[1][vectors];
-      for_tile<1, vectors>([&](int, int v) TERCEL_INLINE { sums[0][v] = taps[r].vector(v) + load(product.start + channel + v * lanes); });
+      for_tile<1, vectors>([&](int, int v) TERCEL_INLINE {
+        sums[0][v] = taps[r].vector(v) + load(product.start + channel + v * lanes);
+      });
       finish(r, sums);
     });
   }
@@ -75,7 +78,7 @@ __attribute__((noinline)) void run_tiles(const ByteProduct& shared, const Patch&
       outputs[r] = pixels[r].output;
     });
     for_each_stretch<Tile::most_vectors>(product.ending.channels, [&](int channel, auto vectors) TERCEL_INLINE {
-      const auto finish = [&]<int count, int width>(int first, const Ints (&sums)[count][width]) TERCEL_INLINE {
+      const auto finish = [&]<int count, int width>(int first, const Ints(&sums)[count][width]) TERCEL_INLINE {
         Vec y[count][width];
         for_tile<count, width>([&](int r, int v) TERCEL_INLINE { y[r][v] = to_floats(sums[r][v]); });
         requantise<Known>(product.ending, y, [&](int r) TERCEL_INLINE { return outputs[first + r]; }, channel);

@@ -115,13 +115,15 @@ TERCEL_PORTABLE void for_each_stretch(int channels, const Call& call) {
 
 // `source(offset, channel)` gives a vector of sums.
 template <class Known, int rows, class Source>
-__attribute__((noinline)) void requantise_tiles(int64_t first, int64_t last, const Requantisation& shared, Source source) {
+__attribute__((noinline)) void requantise_tiles(int64_t first, int64_t last, const Requantisation& shared,
+                                                Source source) {
   const Requantisation ending = shared;
   const int64_t stride = ending.channels;
   for (int64_t at = first * stride; at < last * stride; at += rows * stride) {
     for_each_stretch<2>(ending.channels, [&](int channel, auto vectors) TERCEL_INLINE {
       Vec y[rows][vectors];
-      for_tile<rows, vectors>([&](int r, int v) TERCEL_INLINE { y[r][v] = source(at + r * stride, channel + v * lanes); });
+      for_tile<rows, vectors>([&](int r, int v)
+                                  TERCEL_INLINE { y[r][v] = source(at + r * stride, channel + v * lanes); });
       requantise<Known, false>(ending, y, [=](int r) { return at + r * stride; }, channel);
     });
   }
