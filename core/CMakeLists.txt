@@ -2,7 +2,7 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 tercel_part(core
   SOURCES
-    base/config.cpp base/files.cpp base/json.cpp base/module.cpp base/text.cpp base/threads.cpp
+    base/config.cpp base/crew.cpp base/files.cpp base/json.cpp base/module.cpp base/text.cpp base/threads.cpp
     graph/array.cpp graph/attributes.cpp graph/autograd.cpp graph/evaluate.cpp graph/graph.cpp graph/shape.cpp
     graph/store.cpp
     ops/average_pool.cpp ops/batch_norm.cpp ops/classes.cpp ops/conv.cpp ops/dropout.cpp ops/elementwise.cpp

@@ -8,6 +8,8 @@
 #include <xmmintrin.h>
 #endif
 
+#include "core/base/crew.h"
+
 namespace tercel::cpu {
 namespace {
 
@@ -30,19 +32,15 @@ class FlushDenormals {
 void TaskList::add(int workers, std::function<void(int share)> work) {
   entries_.push_back({workers, std::move(work), shares_, std::make_unique<Counter[]>(workers)});
   shares_ += workers;
+  // Starts the threads now, so that no run has to.
+  if (workers > team_) work_together(workers, [](int) {});
   team_ = std::max(team_, workers);
 }
 
 void TaskList::run(double* clock) {
   ++run_;
   done_.value = 0;
-  // Even a region of one thread would allocate a team.
-  if (team_ == 1) {
-    run_as(0, clock);
-  } else {
-#pragma omp parallel num_threads(team_)
-    run_as(omp_get_thread_num(), clock);
-  }
+  work_together(team_, [this, clock](int thread) { run_as(thread, clock); });
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
@@ -65,7 +63,7 @@ void TaskList::do_share(const Entry& entry, int share) {
   try {
     entry.work(share);
   } catch (...) {
-#pragma omp critical
+    const std::scoped_lock lock(failure_mutex_);
     if (!failure_) failure_ = std::current_exception();
   }
   done_.value.fetch_add(1, std::memory_order_release);

@@ -4,11 +4,12 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 namespace tercel::cpu {
 
-// Runs tasks in order, in one OpenMP region. A task ends when its shares are done, not when every thread has arrived:
+// Runs tasks in order. A task ends when its shares are done, not when every thread has arrived:
 // a thread takes its own share, and then any that nobody has started. With a barrier after each task, a thread that
 // lost its core to another process would cost a time slice at every one. The result is the same whoever does a share.
 class TaskList {
@@ -40,6 +41,7 @@ class TaskList {
   uint64_t shares_ = 0;
   uint64_t run_ = 0;
   Counter done_;
+  std::mutex failure_mutex_;
   std::exception_ptr failure_;
 };
 
