@@ -8,12 +8,13 @@ tercel_part(core
     ops/average_pool.cpp ops/batch_norm.cpp ops/classes.cpp ops/conv.cpp ops/dropout.cpp ops/elementwise.cpp
     ops/leaves.cpp ops/pool.cpp ops/registry.cpp ops/resize.cpp ops/response_norm.cpp ops/shapes.cpp ops/window.cpp
     passes/bind.cpp passes/dense.cpp passes/legalise.cpp passes/recompute.cpp passes/rewrite.cpp passes/simplify.cpp
-    passes/uses.cpp
+    passes/enlarging.cpp passes/uses.cpp
     io/graph_json.cpp io/model.cpp io/safetensors.cpp
     plan/formula_group.cpp plan/memory_plan.cpp plan/patterns.cpp plan/plan.cpp
     cpu/chains.cpp cpu/conv.cpp cpu/copies.cpp cpu/depthwise.cpp cpu/elementwise.cpp cpu/executable.cpp cpu/isa.cpp
     cpu/matrix.cpp cpu/normalise.cpp cpu/patches.cpp cpu/pool.cpp cpu/resize.cpp cpu/rounds.cpp cpu/stem.cpp
     cpu/sums.cpp cpu/task_list.cpp cpu/weight_grad.cpp cpu/winograd.cpp
+    cpu/classes.cpp cpu/lines.cpp cpu/separable.cpp cpu/stem_rows.cpp
     cuda/back_end.cpp
     device_check.cpp program.cpp
   USES fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX

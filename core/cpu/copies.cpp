@@ -33,9 +33,17 @@ bool emit_copy(Lowering& lowering, Tensor tensor) {
     if (pads) std::fill_n(to + mine.first * length, mine.size() * length, 0.0F);
     for (size_t i = 0; i < runs.size(); ++i) {
       const Run run = runs[i];
-      const float* from = worker.at(places.inputs[i]);
+      const float* from = worker.at(places.inputs[i]) + run.from;
+      // For a few floats, a call for each row would cost more than a pass for each column.
+      if (run.count <= 4) {
+        for (int column = 0; column < run.count; ++column) {
+          for (int64_t row = mine.first; row < mine.last; ++row)
+            to[row * length + run.to + column] = from[row * run.source_length + column];
+        }
+        continue;
+      }
       for (int64_t row = mine.first; row < mine.last; ++row)
-        std::copy_n(from + row * run.source_length + run.from, run.count, to + row * length + run.to);
+        std::copy_n(from + row * run.source_length, run.count, to + row * length + run.to);
     }
   });
   return true;

@@ -75,8 +75,9 @@ struct Square {
 
 // A run of a Winograd convolution's squares, and their transforms: [plane][square][channel].
 struct Squares {
-  static constexpr int planes = 36;
+  TERCEL_PORTABLE static constexpr int planes(int side) { return (side + 2) * (side + 2); }
 
+  int side;  // of a square of outputs: 2 to 4, and for gradients always 4
   const Square* of_sample;
   int per_sample, sample_size;
   int64_t first;  // counting through the batch
@@ -109,6 +110,34 @@ struct DepthwiseRow {
   const Pair *first, *last;
 };
 
+// Some rows of a depthwise convolution whose window is 3 or 5 wide, for one panel of channels. It reads padded lines,
+// [pixel][panel_width].
+struct DepthwiseLines {
+  static constexpr int tallest_window = 5;
+  // With five taps and an input, that fills 15 of x86's 16 registers.
+  static constexpr int longest_tile = 9;
+
+  // The lines that a row of outputs reads, but for those in the padding.
+  struct Row {
+    int32_t first_tap, taps;
+    int32_t lines[tallest_window];
+  };
+  // Tiles of `length` outputs, side by side. The first run starts at the row's first output.
+  struct Run {
+    int32_t input, output, length, tiles;
+  };
+
+  int size, stride;                  // across
+  int64_t row_stride, pixel_stride;  // of the outputs
+  const Run* runs;
+  int run_count;
+  const Row* rows;
+  int row_count;
+  float* totals;  // if not null, it receives each row's sum, in whole vectors
+  int64_t totals_stride;
+  int64_t next;  // from this call's outputs to those of the next, which it fetches
+};
+
 // The weight gradient from a piece of a pooled row, where each channel of each pixel has one winning position. The
 // image is first copied column by column, so that every window is one run of memory.
 struct SparseWeightGrad {
@@ -136,7 +165,8 @@ struct PoolRow {
   int channels;
   float* values;  // either may be null
   uint8_t* taps;
-  bool overlaps = true;  // if windows do not, the gradient need not read what it adds to
+  bool overlaps = true;         // if windows do not, the gradient need not read what it adds to
+  const float* bias = nullptr;  // added to the values
 };
 
 // Rows of channels, with z = (x - mean) * scale + shift, and g = dy passed back through activation(z).
@@ -174,6 +204,26 @@ struct LossRow {
   float *upper_grad = nullptr, *lower_grad = nullptr;
 };
 
+// The likeliest classes of the outputs of a resize that lie between two rows of logits.
+struct CellRow {
+  struct Line {
+    const float* logits;
+    const int32_t* winners;
+  };
+  // The `count` outputs from `first` on lie between the inputs `low` and `high`.
+  struct Cell {
+    int32_t low, high, first, count;
+  };
+
+  Line upper, lower;
+  int classes;
+  const Cell *first, *last;
+  const float *across, *down;  // for each output, how far it lies towards `high`
+  int width, rows;
+  int32_t* candidates;  // scratch for each class
+  float* result;
+};
+
 struct Kernels {
   const char* name;
   int lanes;
@@ -185,6 +235,9 @@ struct Kernels {
   // For up to `most_paired` channels, which would leave registers or lanes idle: the panel is [depth / 2][channel][2],
   // and each multiplication takes two inputs.
   void (*multiply_pairs)(const Product& product, const Patch& patch);
+  // For a row of an image with one channel: the pixels are all 1 or all 2 inputs apart, and their outputs side by side;
+  // the segments are all 3 or all 5 long. It adds no residual.
+  void (*multiply_grey)(const Product& product, const Patch& patch);
   // For so few channels that a panel would be mostly padding.
   void (*dot)(const Product& product, const Patch& patch);
   void (*weight_grad)(const WeightGrad& job, const Patch& patch);
@@ -194,18 +247,28 @@ struct Kernels {
   void (*depthwise_row)(const Product& product, const DepthwiseRow& row);
   // The same, where the job's depth is the floats from one tap to the next.
   void (*depthwise_row_weight_grad)(const WeightGrad& job, const DepthwiseRow& row);
+  void (*depthwise_lines)(const Product& product, const DepthwiseLines& lines);
+  // Copies a whole panel of channels of each pixel.
+  void (*copy_panel)(const float* x, const Pixel* pixels, int count, float* y);
+  // Multiplies each row of a panel by its gate.
+  void (*gate_panel)(const float* panel, const float* gates, int depth, float* gated);
   void (*winograd_input)(const float* x, const Squares& squares);
   void (*winograd_output_grad)(const float* dy, const Squares& squares);
   // Of `ending` it uses the output, bias, residual and activation.
   void (*winograd_output)(const Squares& squares, const Product& ending);
-  // Between nine taps and 36 planes, each a run of floats. The second adds to the taps.
-  void (*winograd_weights)(const float* taps, int run, float* transformed, int64_t plane_stride);
+  // Between nine taps and the planes, each a run of floats. The second adds to the taps.
+  void (*winograd_weights)(int side, const float* taps, int run, float* transformed, int64_t plane_stride);
   void (*winograd_weights_grad)(const float* transformed, int64_t plane_stride, int run, float* taps);
+  // The three transforms of F(4, 3), down whole lines of `length` floats. They store whole vectors.
+  using LineTransform = void (*)(const float* from, int64_t from_stride, int length, float* to, int64_t to_stride);
+  LineTransform winograd_input_lines, winograd_weight_lines, winograd_output_lines;
   void (*sparse_weight_grad)(const SparseWeightGrad& job);
   void (*pool_row)(const PoolRow& row);
   void (*pool_row_grad)(const PoolRow& row);
   void (*mix_pixels)(const float* x, const MixRow& row, float* y);
   void (*cross_entropy_row)(const LossRow& row);
+  void (*arg_max_row)(const float* logits, int pixels, int classes, int32_t* winners);
+  void (*classify_cells)(const CellRow& row);
   // y = x * scale + offset, all of length `count`.
   void (*from_pixels)(const uint8_t* x, const float* scale, const float* offset, int count, float* y);
 

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstring>
 
+#include "core/passes/pointwise.h"
+
 namespace tercel::cpu {
 namespace {
 
@@ -37,10 +39,7 @@ bool is_depthwise(const Step& step) { return window_of(step.tensor).is_depthwise
 }  // namespace
 
 Matrix::Matrix(Tensor conv) : window(window_of(conv)), backward(conv.is("conv_input_grad")) {
-  const auto is_plain = [](const WindowAxis& axis) {
-    return axis.size == 1 && axis.stride == 1 && axis.in == axis.out;
-  };
-  if (is_plain(window.depth) && is_plain(window.height) && is_plain(window.width))
+  if (mixes_no_pixels(window))
     window = {window.batch * window.in_pixels(), window.in_channels, window.out_channels, window.groups};
 }
 
@@ -105,8 +104,8 @@ Place pack_weights(const Lowering& lowering, Tensor conv) {
   return packed;
 }
 
-ConvPlaces::ConvPlaces(Step& step, const ConvPattern& match)
-    : x(step.read(match.conv.input(0))),
+ConvPlaces::ConvPlaces(Step& step, const ConvPattern& match, Tensor input)
+    : x(step.read(input ? input : match.conv.input(0))),
       bias(step.read(match.bias)),
       residual(step.read(match.residual)),
       y(step.write(step.tensor)),

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "core/cpu/lowering.h"
 
 // What the ways to compute a convolution share.
@@ -22,6 +24,10 @@ struct Matrix {
   }
   bool is_paired(const Kernels& kernels) const { return inputs() % 2 == 0 && channels() <= kernels.most_paired; }
   auto multiply(const Kernels& kernels) const { return is_paired(kernels) ? kernels.multiply_pairs : kernels.multiply; }
+  // So few channels that a panel would be mostly padding.
+  bool is_narrow(const Lowering& lowering) const {
+    return !backward && channels() <= 4 && inputs() >= 4 * kernels(lowering).lanes;
+  }
   // The channels whose weights stay in cache while every patch of a block passes over them.
   int slab_width(int panel_width) const;
 
@@ -40,9 +46,28 @@ struct Matrix {
 // Adds a step that lays the weights of `conv` out as panels, [group][panel][depth][panel_width].
 Place pack_weights(const Lowering& lowering, Tensor conv);
 
+// Has a kernel fetch what it will read next: weights that are read once a run come from beyond the core's own cache.
+class Upcoming {
+ public:
+  Upcoming() = default;
+  Upcoming(const Upcoming&) = delete;
+  Upcoming& operator=(const Upcoming&) = delete;
+
+  // Up to three times.
+  void add(const float* first, int64_t count) {
+    *ahead_.end++ = {reinterpret_cast<const char*>(first), reinterpret_cast<const char*>(first + count)};
+  }
+  Lookahead* ahead() { return &ahead_; }
+
+ private:
+  std::array<Lookahead::Span, 3> spans_;
+  Lookahead ahead_{spans_.data(), spans_.data()};
+};
+
 // What the step for a ConvPattern reads and writes, but for its weights.
 struct ConvPlaces {
-  ConvPlaces(Step& step, const ConvPattern& match);
+  // A step that takes in earlier ops too names the `input` that it reads in place of the convolution's.
+  ConvPlaces(Step& step, const ConvPattern& match, Tensor input = {});
 
   Slices slices(int64_t count, int64_t least) const { return {count, {x, residual, y}, least}; }
   // With the output, bias and residual of `channels` channels from `channel` on, at the pixel whose offset is given.

@@ -1,6 +1,6 @@
 // Steps for resize and its gradient, and for a ResizedLossPattern.
 
-#include "core/cpu/lowering.h"
+#include "core/cpu/classes.h"
 #include "core/ops/resizing.h"
 
 namespace tercel::cpu {
@@ -158,6 +158,10 @@ void emit_loss(Lowering& lowering, Tensor tensor, const ResizedLossPattern& matc
 bool emit_resize(Lowering& lowering, Tensor tensor) {
   if (const auto loss = lowering.fuse ? match_resized_loss(tensor, lowering.plan.uses()) : std::nullopt) {
     emit_loss(lowering, tensor, *loss);
+    return true;
+  }
+  if (lowering.fuse && is_resized_arg_max(tensor, lowering.plan.uses())) {
+    emit_resized_classes(lowering, tensor);
     return true;
   }
   if (!tensor.is("resize") && !tensor.is("resize_grad")) return false;

@@ -1,116 +1,54 @@
-// Steps for a StemPattern. Both work a pooled row at a time, from a few padded rows of the image that stay in cache.
+// Steps for a first layer. They work a row at a time, from a few padded rows of the image that stay in cache.
 
-#include <memory>
 #include <numeric>
 
 #include "core/cpu/matrix.h"
+#include "core/cpu/stem_rows.h"
 
 namespace tercel::cpu {
 namespace {
 
-// The geometry, and the image as padded rows of floats.
-struct Stem {
-  Stem(const StemPattern& match, const Kernels& kernels, Step& step)
-      : conv(window_of(match.conv)),
-        pool(window_of(match.pool)),
-        row_length(conv.width.in * conv.in_channels),
-        row_stride(
-            std::max(conv.width.pad + conv.width.in, (conv.width.out - 1) * conv.width.stride + conv.width.size) *
-            conv.in_channels),
-        // Several pooled rows' worth, so that few image rows are converted twice.
-        capacity(conv.height.size + conv.height.stride * (pool.height.size - 1 + 5 * pool.height.stride)),
-        from_pixels(kernels.from_pixels) {
-    if (match.image.is("from_pixels")) pixels = std::make_shared<PixelScale>(match.image, row_length);
-    image = step.read(pixels ? match.image.input(0) : match.image);
-    staging = scratch_for(step, sizeof(float) * capacity * row_stride);
-  }
-
-  int64_t pooled_rows() const { return int64_t{conv.batch} * pool.height.out; }
-  int pooled_row_size() const { return pool.width.out * conv.out_channels; }
-
-  Window conv, pool;
-  int row_length, row_stride, capacity;
-  decltype(Kernels::from_pixels) from_pixels;
-  std::shared_ptr<PixelScale> pixels;
-  Place image, staging;
-};
-
-// A window of padded rows that slides down the images.
-class StagedRows {
- public:
-  StagedRows(const Stem& stem, Worker worker) : stem_(stem), worker_(worker), memory_(worker.at(stem.staging)) {
-    std::fill_n(memory_, stem.capacity * stem.row_stride, 0.0F);
-  }
-
-  // The input of the convolution's row `first`, with that of the rows up to `last` after it.
-  const float* input_of(int sample, int first, int last) {
-    const WindowAxis& axis = stem_.conv.height;
-    const int top = axis.source(first, 0);
-    const int bottom = axis.source(last, axis.size - 1);
-    if (sample != sample_ || top < top_ || bottom >= top_ + stem_.capacity) {
-      sample_ = sample;
-      top_ = top;
-      staged_ = top;
+void emit_unpooled(Lowering& lowering, Tensor tensor, const ConvPattern& match) {
+  Step& step = lowering.plan.add_step("stem", tensor);
+  const Stem stem({match.conv.input(0), match.conv}, lowering.kernels, step);
+  const StemRows rows(lowering, step, stem, match.conv, false);
+  const Place bias = step.read(match.bias), y = step.write(tensor);
+  const int64_t height = stem.conv.height.out, row_size = int64_t{stem.conv.width.out} * stem.conv.out_channels;
+  const int workers = lowering.workers_for(step.multiply_adds / lowering.kernels.lanes);
+  lowering.define(step, workers, {stem.conv.batch, {stem.image, y}}, [=, activation = match.activation](Worker worker) {
+    StagedRows image(stem, worker);
+    const Range mine = worker.share(stem.conv.batch * height);
+    for (int64_t row = mine.first; row < mine.last; ++row) {
+      float* output = worker.at(y) + row * row_size;
+      Upcoming upcoming;
+      upcoming.add(output + row_size, row_size);
+      rows.compute(worker, image, static_cast<int>(row / height), static_cast<int>(row % height),
+                   {.output = output, .bias = bias.data(), .activation = activation, .ahead = upcoming.ahead()});
     }
-    for (; staged_ <= bottom; ++staged_) stage(staged_);
-    return memory_ + (top - top_) * stem_.row_stride;
-  }
-
- private:
-  void stage(int row) {
-    const int length = stem_.row_length;
-    float* to = memory_ + (row - top_) * stem_.row_stride + stem_.conv.width.pad * stem_.conv.in_channels;
-    const int64_t from = (int64_t{sample_} * stem_.conv.height.in + row) * length;
-    if (!stem_.conv.height.holds(row)) {
-      std::fill_n(to, length, 0.0F);
-    } else if (stem_.pixels) {
-      stem_.from_pixels(worker_.at<uint8_t>(stem_.image) + from, stem_.pixels->scale.data(),
-                        stem_.pixels->offset.data(), length, to);
-    } else {
-      std::copy_n(worker_.at(stem_.image) + from, length, to);
-    }
-  }
-
-  const Stem& stem_;
-  Worker worker_;
-  float* memory_;
-  int sample_ = -1;
-  int top_ = 0;
-  int staged_ = 0;
-};
+  });
+}
 
 void emit_forward(Lowering& lowering, const StemPattern& match, const PoolPattern& results) {
   const Matrix matrix(match.conv);
   const Kernels& kernels = matrix.kernels(lowering);
-  const auto multiply = matrix.multiply(kernels);
-  const Place weights = pack_weights(lowering, match.conv);
   Step& step = lowering.plan.add_step("stem", results.values ? results.values : results.taps);
   const Stem stem(match, kernels, step);
-  const Window& conv = stem.conv;
-  step.multiply_adds = conv.multiply_adds();
-  step.read(weights);
+  const bool by_winograd = lowering.plan.uses().fixed(match.conv.input(1)) && StemRows::suits_winograd(stem.conv);
+  const StemRows conv_rows(lowering, step, stem, match.conv, by_winograd);
   const Place bias = step.read(match.bias);
   const Place values = step.write(results.values);
   const Place taps = step.write(results.taps);
 
-  const int run = conv.width.size * conv.in_channels;
-  std::vector<Segment> segments(conv.height.size);
-  for (int y = 0; y < conv.height.size; ++y) segments[y] = {y * stem.row_stride, y * run, run};
-  std::vector<Pixel> pixels(conv.width.out);
-  for (int x = 0; x < conv.width.out; ++x)
-    pixels[x] = {x * conv.width.stride * conv.in_channels, x * conv.out_channels};
-
   const int workers = lowering.workers_for(step.multiply_adds / kernels.lanes);
-  const int conv_row_size = conv.width.out * conv.out_channels;
   const WindowAxis pool = stem.pool.height;
-
-  const Place ring = scratch_for(step, sizeof(float) * pool.size * conv_row_size);
+  const int together = conv_rows.together();
+  const int64_t slots = round_up(pool.size + together - 1, together);
+  const Place ring = scratch_for(step, sizeof(float) * slots * conv_rows.stride());
   const Place row_list = scratch_for(step, sizeof(float*) * pool.size);
 
-  lowering.define(step, workers, {conv.batch, {stem.image, values, taps}}, [=, &kernels](Worker worker) {
+  lowering.define(step, workers, {stem.conv.batch, {stem.image, values, taps}}, [=, &kernels](Worker worker) {
     StagedRows image(stem, worker);
-    const Patch patch{segments.data(), static_cast<int>(segments.size()), pixels.data(),
-                      static_cast<int>(pixels.size())};
+    const auto slot = [&](int row) { return worker.at(ring) + row % slots * conv_rows.stride(); };
     float** rows = worker.at<float*>(row_list);
     int next_row = 0;  // the ring holds the convolution's rows just before this one
     const Range mine = worker.share(stem.pooled_rows());
@@ -119,18 +57,20 @@ void emit_forward(Lowering& lowering, const StemPattern& match, const PoolPatter
       const auto y = static_cast<int>(pooled % pool.out);
       if (y == 0) next_row = 0;
       for (int tap = 0; tap < pool.size; ++tap) {
-        const int row = pool.source(y, tap);
-        float* slot = pool.holds(row) ? worker.at(ring) + row % pool.size * conv_row_size : nullptr;
-        rows[tap] = slot;
-        if (!slot || row < next_row) continue;
-        multiply({image.input_of(sample, row, row), weights.data(), run * patch.segment_count, stem.conv.out_channels,
-                  slot, bias.data()},
-                 patch);
-        next_row = row + 1;
+        const int row = pool.source(y, tap), first = row / together * together;
+        rows[tap] = pool.holds(row) ? slot(row) : nullptr;
+        if (!rows[tap] || row < next_row) continue;
+        conv_rows.compute(worker, image, sample, first, {.output = slot(first), .bias = bias.data()});
+        next_row = first + together;
       }
       const int64_t at = pooled * stem.pooled_row_size();
-      kernels.pool_row({rows, pool.size, stem.pool.width, stem.conv.out_channels,
-                        values ? worker.at(values) + at : nullptr, taps ? worker.at<uint8_t>(taps) + at : nullptr});
+      kernels.pool_row({.rows = rows,
+                        .row_count = pool.size,
+                        .width = stem.pool.width,
+                        .channels = stem.conv.out_channels,
+                        .values = values ? worker.at(values) + at : nullptr,
+                        .taps = taps ? worker.at<uint8_t>(taps) + at : nullptr,
+                        .bias = by_winograd ? bias.data() : nullptr});
     }
   });
 }
@@ -230,9 +170,13 @@ bool emit_stem(Lowering& lowering, Tensor tensor) {
     emit_backward(lowering, *backward);
     return true;
   }
+  if (const auto unpooled = match_conv_of_pixels(tensor, uses)) {
+    emit_unpooled(lowering, tensor, *unpooled);
+    return true;
+  }
   const std::optional<PoolPattern> pool = match_pool(tensor, uses);
   if (!pool) return false;
-  const std::optional<StemPattern> forward = match_stem(*pool, uses);
+  const std::optional<StemPattern> forward = match_stem(*pool, uses, /*by_frame=*/true);
   if (forward) emit_forward(lowering, *forward, *pool);
   return forward.has_value();
 }

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "core/cpu/separable.h"
 #include "core/passes/spread.h"
 
 namespace tercel::cpu {
@@ -40,6 +41,7 @@ Step& ChannelSums::merge_step(Lowering& lowering, Tensor tensor) const {
 
 bool emit_sum(Lowering& lowering, Tensor tensor) {
   if (!tensor.is("sum")) return false;
+  if (emit_separable(lowering, tensor)) return true;
   const Spread spread = spread_of(tensor.shape(), tensor.input(0).shape());
   const int abreast = rows_abreast(spread);
   const int width = spread.period * abreast;

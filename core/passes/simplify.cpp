@@ -1,4 +1,5 @@
 #include "core/ops/ops.h"
+#include "core/passes/enlarging.h"
 #include "core/passes/passes.h"
 #include "core/passes/rewrite.h"
 #include "core/passes/uses.h"
@@ -57,7 +58,7 @@ Tensor sum_before_unpooling(Tensor old, Rewriter& now, const Uses& /*uses*/) {
 Graph simplify(const Graph& graph) {
   Graph current = graph;
   // One rule a sweep: `uses` describes the old graph, and would not know what another rule had made of an operand.
-  for (const auto rule : {fold_shift, fold_scale, fold_shift, sum_before_unpooling}) {
+  for (const auto rule : {fold_shift, fold_scale, fold_shift, enlarge_last, sum_before_unpooling}) {
     const Uses uses(current);
     current = clone(rewrite(current, [&](Tensor old, Rewriter& now) { return rule(old, now, uses); }));
   }

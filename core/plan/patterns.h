@@ -16,6 +16,24 @@ struct ConvPattern {
 };
 std::optional<ConvPattern> match_conv(Tensor tensor, const Uses& uses, bool fuse);
 
+// conv(x * gates, weights) for a 1x1 convolution with fixed weights, where each sample has a gate for each channel:
+// the end of a squeeze-excite.
+struct GatePattern {
+  Tensor x, gates;
+};
+std::optional<GatePattern> match_gate(Tensor conv, const Uses& uses);
+
+// A 2-D depthwise convolution in inference, with the 1x1 convolutions before and after it that nothing else needs, as
+// in an inverted residual. Where it ends in the sum of each channel, `mixed` is written too.
+struct SeparablePattern {
+  std::optional<ConvPattern> expansion;
+  ConvPattern depthwise;
+  Tensor mixed;  // what the depthwise convolution's pattern gives
+  std::optional<ConvPattern> projection;
+  Tensor sum;
+};
+std::optional<SeparablePattern> match_separable(Tensor tensor, const Uses& uses);
+
 // A max pool, and its winning taps where `tensor` is those.
 struct PoolPattern {
   Tensor input, values, taps;
@@ -30,8 +48,12 @@ struct StemPattern {
   Tensor pool;   // max_pool or max_pool_tap going forward, max_pool_grad going back
   Tensor bias;
 };
-std::optional<StemPattern> match_stem(const PoolPattern& pool, const Uses& uses);
+// With `by_frame`, it may be 3-D in inference, if the pool takes one frame at a time.
+std::optional<StemPattern> match_stem(const PoolPattern& pool, const Uses& uses, bool by_frame = false);
 std::optional<StemPattern> match_stem_weight_grad(Tensor tensor, const Uses& uses);
+
+// A first layer with no pool, in inference, which can read bytes too: the input of its `conv` is a from_pixels op.
+std::optional<ConvPattern> match_conv_of_pixels(Tensor tensor, const Uses& uses);
 
 // activation(normalise(...))
 struct NormalisePattern {
@@ -54,5 +76,7 @@ struct ResizedLossPattern {
   Tensor resize, labels, dy;
 };
 std::optional<ResizedLossPattern> match_resized_loss(Tensor tensor, const Uses& uses);
+// Its end in inference: arg_max(resize(logits)), where nothing else needs the enlarged ones.
+bool is_resized_arg_max(Tensor tensor, const Uses& uses);
 
 }  // namespace tercel

@@ -1,6 +1,9 @@
 #include <atomic>
 #include <cstring>
+#include <ctime>
+#include <thread>
 
+#include "core/cpu/isa.h"
 #include "core/graph/autograd.h"
 #include "core/ops/ops.h"
 #include "tests/support/op_cases.h"
@@ -47,13 +50,37 @@ Tensor conv_and_norm(Sketch& s, Tensor x) {
 
 TEST(Program, BiasNormalisationResidualAndActivationFoldIntoOneKernel) {
   Sketch s(1, 1);
-  const Tensor x = s.input({2, 9, 9, 8});
+  const Tensor x = s.input({2, 9, 9, 6});
   s.graph.output("y", relu(conv_and_norm(s, x) + x));
   Program fused = compile(s.graph);
   EXPECT_THAT(kernels_of(fused), ElementsAre("conv"));
   Program plain = compile(s.graph, {.fuse = false});
   EXPECT_GT(kernels_of(plain).size(), 4);
   EXPECT_LT(compare_with_reference(s, {}).error, 1e-5);
+}
+
+TEST(Program, AnInvertedResidualIsOneKernel) {
+  Sketch s(1, 1);
+  const Tensor x = s.input({1, 40, 30, 8});
+  const Tensor wide = relu6(conv(x, s.parameter({40, 1, 1, 8})));
+  const Tensor mixed = relu6(conv(wide, s.parameter({40, 3, 3, 1}), {.same = true, .groups = 40}));
+  s.graph.output("y", conv(mixed, s.parameter({8, 1, 1, 40})) + x);
+  for (const int threads : {1, 2}) {
+    Program program = compile(s.graph, {.threads = threads});
+    EXPECT_THAT(kernels_of(program), ElementsAre("conv+depthwise+conv"));
+    EXPECT_LT(compare_with_reference(s, {.threads = threads}).error, 1e-5);
+  }
+}
+
+TEST(Program, ClassifiersGoBeforeEnlargingAndTheLargeLogitsAreNeverStored) {
+  Sketch s(1, 1);
+  const auto branch = [&] {
+    return conv(resize(s.input({1, 9, 9, 16}), 65, 65), s.parameter({5, 1, 1, 16})) + s.parameter({5});
+  };
+  s.graph.output("mask", arg_max(branch() + branch()));
+  Program program = compile(s.graph);
+  EXPECT_THAT(kernels_of(program), ElementsAre("conv", "conv", "resized_arg_max"));
+  EXPECT_EQ(compare_with_reference(s, {}).error, 0);
 }
 
 TEST(Program, AnIntermediateValueCanBeAnOutput) {
@@ -109,6 +136,23 @@ TEST(Program, LargeConvolutionsMatchTheReference) {
     const Sketch s = sketch_case(wide, 0, 1, true);
     for (const int threads : {1, 4})
       EXPECT_LT(compare_with_reference(s, {.threads = threads}).error, 1e-4) << to_string(shape);
+  }
+}
+
+// These have three taps in each phase of the stride, and rows long enough to be cut.
+TEST(Program, StemsByWinogradMatchTheReference) {
+  const std::vector<std::pair<Shape, int>> cases{{{27, 3, 3, 3}, 1}, {{27, 5, 5, 3}, 2},   {{36, 5, 5, 1}, 2},
+                                                 {{6, 6, 6, 2}, 2},  {{20, 11, 11, 3}, 4}, {{8, 3, 3, 3, 1}, 1}};
+  for (const auto& [filter, stride] : cases) {
+    Sketch s(1, 1);
+    const bool has_depth = filter.size() == 5;
+    const Tensor bytes = s.bytes(has_depth ? Shape{2, 3, 11, 150, 1} : Shape{2, 23, 150, filter.back()});
+    const Tensor y =
+        conv(from_pixels(bytes, {1 / 255.0}, {-0.4}), s.parameter(filter), {.stride = stride, .same = true});
+    const PerAxis size = has_depth ? PerAxis{1, 2, 2} : 3, step = has_depth ? size : 2;
+    s.graph.output("y", max_pool(y + s.parameter({filter[0]}), size, {.stride = step, .same = true}));
+    for (const std::string& isa : cpu::supported_isas())
+      EXPECT_LT(compare_with_reference(s, {.threads = 3, .isa = isa}).error, 1e-5) << isa << to_string(filter);
   }
 }
 
@@ -181,7 +225,11 @@ TEST(Program, InferenceGivesTheSameBitsInAnyBatchOnAnyThreads) {
   const Tensor x = s.graph.input("x", {any_batch, 40, 40, 16});
   const Tensor wide = relu(conv(x, s.parameter({96, 3, 3, 16}), {.same = true}));
   const Tensor mixed = conv(wide, s.parameter({96, 3, 3, 1}), {.same = true, .groups = 96});
-  s.graph.output("y", conv(mixed * mean(mixed, {1, 2}), s.parameter({8, 1, 1, 96})));
+  const Tensor small = conv(mixed * mean(mixed, {1, 2}), s.parameter({32, 1, 1, 96}));
+  // On so few rows, one worker projects within the block, and several share its channels.
+  const Tensor expanded = relu(conv(max_pool(small, 6, {.stride = 6}), s.parameter({192, 1, 1, 32})));
+  const Tensor blurred = conv(expanded, s.parameter({192, 5, 5, 1}), {.same = true, .groups = 192});
+  s.graph.output("y", conv(conv(blurred, s.parameter({64, 1, 1, 192})), s.parameter({96, 3, 3, 64}), {.same = true}));
   const auto first_sample = [&](int64_t batch, int threads) {
     Program program = compile(s.graph, {.batch = batch, .threads = threads});
     Random random(0);
@@ -231,6 +279,22 @@ TEST(Program, RunningAllocatesNothing) {
     EXPECT_GT(compiled, at_start);
     EXPECT_EQ(allocations, compiled) << name;
   }
+}
+
+TEST(Program, ThreadsSleepBetweenRuns) {
+  Graph graph;
+  graph.output("y", relu(graph.input("x", {1 << 18})));
+  Program program = compile(graph, {.threads = 2});
+  program.run();
+  const std::clock_t start = std::clock();
+  for (int frame = 0; frame < 10; ++frame) {
+    program.run();
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  const std::clock_t paced = std::clock() - start;
+  for (int frame = 0; frame < 10; ++frame) program.run();
+  const std::clock_t unpaced = std::clock() - start - paced;
+  EXPECT_LT(paced, 2 * unpaced + CLOCKS_PER_SEC / 50);
 }
 
 TEST(Program, AnOpOfYourOwnRunsItsReference) {

@@ -120,6 +120,20 @@ Tensor stem(Sketch& s) {
       y, pool, {.stride = static_cast<int>(s.random.integer(1, 3)), .pad = static_cast<int>(s.random.integer(0, 1))});
 }
 
+Tensor stem_of_frames(Sketch& s) {
+  const RandomWindow window(s, 3, s.random.integer(1, 2), false);
+  const Tensor x = from_pixels(s.bytes(window.input), {1 / 255.0}, {-0.4});
+  const Tensor y = conv(x, window.weight(s, s.size(4)), window.options);
+  return max_pool(y + s.parameter({y.dim(-1)}), {1, 2, 2}, {.stride = {1, 2, 2}, .same = true});
+}
+
+Tensor unpooled_stem(Sketch& s) {
+  const RandomWindow window(s, 2, s.random.integer(1, 4), true);
+  const Tensor x = from_pixels(s.bytes(window.input), {1 / 255.0}, {-0.4});
+  const Tensor y = conv(x, window.weight(s, channel_count(s)), window.options);
+  return hard_swish(y + s.parameter({y.dim(-1)}));
+}
+
 Tensor normalised(Sketch& s, Tensor x, float typical_gain = 1) {
   const Shape shape{x.dim(-1)};
   const Tensor gain = s.parameter(shape, 0.5F * typical_gain, 1.5F * typical_gain), shift = s.parameter(shape);
@@ -215,6 +229,47 @@ Tensor inverted_residual(Sketch& s) {
   const Tensor mixed = activated(
       conv(expanded, s.parameter({wide, 5, 5, 1}, -0.1F, 0.1F), {.same = true, .groups = static_cast<int>(wide)}));
   return x + biased_conv(s, mixed * hard_sigmoid(mean(mixed, {1, 2})), x.dim(-1), 1, 1);
+}
+
+// In inference it is one step, whichever of its 1x1 convolutions it has, and a gate goes into the weights.
+Tensor separable_block(Sketch& s) {
+  const auto pick = [&](int low, int high) { return s.random.integer(low, high); };
+  const bool expands = s.random.chance(0.7F);
+  const int64_t wide = 1 + channel_count(s), stride = pick(1, 2), dilation = stride == 1 ? pick(1, 3) : 1;
+  const Tensor x = s.input({pick(1, 2), 2 + s.size(5), 2 + s.size(8), expands ? s.size(4) : wide});
+  const Tensor expanded = expands ? relu6(biased_conv(s, x, wide, 1, 1)) : x;
+  const Tensor taps = s.parameter({wide, pick(1, 5), 1 + 2 * pick(1, 2), 1}, -0.3F, 0.3F);
+  const WindowOptions options{.stride = {pick(1, 2), stride},
+                              .same = true,
+                              .dilation = {pick(1, 2), dilation},
+                              .groups = static_cast<int>(wide)};
+  Tensor mixed = hard_swish(conv(expanded, taps, options) + s.parameter({wide}));
+  if (s.random.chance(0.4F)) mixed = mixed * sigmoid(mean(mixed, {1, 2}));
+  const Tensor y = biased_conv(s, mixed, s.size(8), 1, 1);
+  return s.random.chance(0.5F) ? y : y + s.input(y.shape());
+}
+
+// So small that in inference it takes Winograd's smaller squares, which also serve each phase of a dilation.
+Tensor conv_of_small_map(Sketch& s) {
+  const int dilation = static_cast<int>(s.random.integer(1, s.scale == 1 ? 1 : 2));
+  const auto side = [&] { return dilation * s.random.integer(5, 9) - s.random.integer(0, 1); };
+  const Tensor x = s.input({1, side(), side(), s.scale == 1 ? 2 : s.random.integer(24, 40)});
+  const Tensor weight = s.parameter({s.scale == 1 ? 2 : s.random.integer(60, 72), 3, 3, x.dim(-1)}, -0.2F, 0.2F);
+  return conv(x, weight, {.pad = dilation, .dilation = dilation}) + s.parameter({weight.dim(0)});
+}
+
+// Branches that are enlarged before they are classified, and then added or joined.
+Tensor enlarged_branches(Sketch& s) {
+  const Tensor small = s.input({s.size(2), s.size(2), s.size(2), s.size(4)});
+  const Tensor large = s.input({small.dim(0), small.dim(1) + s.size(3), small.dim(2) + s.size(3), s.size(4)});
+  const auto enlarged = [&](Tensor x) {
+    return resize_like(x, large, {.grid = static_cast<ResizeOptions::Grid>(s.random.integer(0, 1))});
+  };
+  const int64_t classes = s.size(4);
+  const Tensor first = biased_conv(s, enlarged(small), classes, 1, 1);
+  const Tensor second = biased_conv(s, enlarged(tanh(small)), classes, 1, 1);
+  const Tensor joined = concat({large, enlarged(mean(small, {1, 2})), tanh(large)});
+  return first + second + biased_conv(s, joined, classes, 1, 1);
 }
 
 Tensor random_concat(Sketch& s) {
@@ -389,6 +444,10 @@ std::vector<OpCase> make_cases() {
       {"depthwise_squares", square_depthwise},
       {"dense_of_few_rows", dense_of_few_rows},
       {"inverted_residual", inverted_residual},
+      {"separable_block", separable_block},
+      {"conv_of_small_map", conv_of_small_map},
+      {"enlarged_branches", enlarged_branches},
+      {"resized_arg_max", [](Sketch& s) { return arg_max(random_resize(s, 1 + s.size(3))); }},
       {"tall_separable", tall_separable},
       {"average_pool",
        [](Sketch& s) {
@@ -413,6 +472,8 @@ std::vector<OpCase> make_cases() {
       {"max_pool_2d", [](Sketch& s) { return random_pool(s, 2); }},
       {"max_pool_3d", [](Sketch& s) { return random_pool(s, 3); }},
       {"stem", stem},
+      {"stem_of_frames", stem_of_frames},
+      {"unpooled_stem", unpooled_stem},
       {"batch_norm", [](Sketch& s) { return normalised(s, s.input(image_shape(s, channel_count(s)), 2, 4)); }},
       {"residual_block", residual_block},
       {"dropout", [](Sketch& s) { return dropout(s.input(any_shape(s)), 0.3); }},

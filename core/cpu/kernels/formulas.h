@@ -10,6 +10,7 @@ namespace tercel::cpu::TERCEL_ISA {
 template <Formula formula>
 void formula_loop(const float* a, const float* b, int count, float* y) {
   int i = 0;
+#pragma GCC unroll 4
   for (; i + lanes <= count; i += lanes) store(y + i, compute(formula, load(a + i), load(b + i)));
   for (; i < count; ++i) y[i] = compute(formula, a[i], b[i]);
 }

@@ -27,6 +27,11 @@ TERCEL_PORTABLE void start_tile(const Product& product, const Pixel* pixels, int
   }
 }
 
+// Out of line, so that a tile's rare case costs its usual one no registers.
+__attribute__((noinline)) inline void copy_floats(const float* from, int count, float* to) {
+  for (int c = 0; c < count; c += lanes) store(to + c, load(from + c), count - c);
+}
+
 // Adds the residual, activates and stores.
 template <int rows, int vectors>
 TERCEL_PORTABLE void finish_tile(const Product& product, const Pixel* pixels, int channel, Vec (&sums)[rows][vectors]) {
@@ -64,9 +69,7 @@ TERCEL_PORTABLE void finish_tile(const Product& product, const Pixel* pixels, in
     TERCEL_UNROLL
     for (int v = 0; v < vectors; ++v) store(spilled[r] + v * lanes, sums[r][v]);
   }
-  for (int r = 0; r < rows; ++r) {
-    for (int c = 0; c < room; c += lanes) store(output + pixels[r].output + c, load(spilled[r] + c), room - c);
-  }
+  for (int r = 0; r < rows; ++r) copy_floats(spilled[r], room, output + pixels[r].output);
 }
 
 // `rows` pixels by `vectors` vectors of channels, starting at `channel`. The accumulators stay in registers only
@@ -112,6 +115,22 @@ __attribute__((noinline)) void multiply_tiles(const Product& product, const Patc
   for (; tiles > 0; --tiles, pixels += rows) multiply_tile<rows, vectors>(own_product, own_patch, pixels, channel);
 }
 
+// Covers the patch with tiles of up to `most` pixels.
+template <int most, int vectors>
+TERCEL_PORTABLE void multiply_pixels(const Product& product, const Patch& patch, int channel) {
+  // A tile of few pixels cannot hide the FMA's latency, so the last two may share theirs evenly.
+  constexpr int fewest = most / 2 + 1;
+  const int tiles = patch.pixel_count < fewest ? 0 : (patch.pixel_count - fewest) / most;
+  if (tiles > 0) multiply_tiles<most, vectors>(product, patch, patch.pixels, tiles, channel);
+  const Pixel* pixels = patch.pixels + tiles * most;
+  for (int left = patch.pixel_count - tiles * most; left > 0;) {
+    const int count = left > most ? (left + 1) / 2 : left;
+    with_constant<most>(count, [&](auto rows) { multiply_tiles<rows, vectors>(product, patch, pixels, 1, channel); });
+    left -= count;
+    pixels += count;
+  }
+}
+
 inline void multiply(const Product& product, const Patch& patch) {
   int channel = 0;
   // A corner of one sample has too few pixels to hide the FMA's latency, so it takes two panels at a time.
@@ -122,21 +141,21 @@ inline void multiply(const Product& product, const Patch& patch) {
     });
   }
   for (; channel < product.channels; channel += panel_width) {
-    with_constant<panel_vectors>((product.channels - channel + lanes - 1) / lanes, [&](auto vectors) {
-      const int tiles = patch.pixel_count < 4 ? 0 : (patch.pixel_count - 4) / tile_pixels;
-      if (tiles > 0) multiply_tiles<tile_pixels, vectors>(product, patch, patch.pixels, tiles, channel);
-      const Pixel* pixels = patch.pixels + tiles * tile_pixels;
-      int left = patch.pixel_count - tiles * tile_pixels;
-      // For the same reason, 7 to 9 pixels are halved.
-      while (left > 0) {
-        const int count = left > tile_pixels ? (left + 1) / 2 : left;
-        with_constant<tile_pixels>(count, [&](auto rows) {
-          multiply_tiles<rows, decltype(vectors)::value>(product, patch, pixels, 1, channel);
-        });
-        left -= count;
-        pixels += count;
-      }
-    });
+    const int left = (product.channels - channel + lanes - 1) / lanes;
+    // For the same reason, a last vector joins the two before it.
+    if constexpr (panel_vectors == 2) {
+      if (left == 3) return multiply_pixels<4, 3>(product, patch, channel);
+    }
+    with_constant<panel_vectors>(left,
+                                 [&](auto vectors) { multiply_pixels<tile_pixels, vectors>(product, patch, channel); });
+  }
+}
+
+inline void gate_panel(const float* panel, const float* gates, int depth, float* gated) {
+  for (int k = 0; k < depth; ++k, panel += panel_width, gated += panel_width) {
+    const Vec gate = splat(gates[k]);
+    TERCEL_UNROLL
+    for (int v = 0; v < panel_vectors; ++v) store(gated + v * lanes, load(panel + v * lanes) * gate);
   }
 }
 

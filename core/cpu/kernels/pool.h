@@ -39,6 +39,7 @@ void pool_channels(const PoolRow& row, int channel) {
     TERCEL_UNROLL
     for (int v = 0; v < vectors; ++v) {
       const int at = out * channels + channel + v * lanes;
+      if (row.bias) best[v] += load(row.bias + channel + v * lanes);
       if (row.values) store(row.values + at, best[v], room - v * lanes);
       if (!with_taps) continue;
       const Bytes bytes = narrow(winner[v]);
@@ -51,7 +52,39 @@ void pool_channels(const PoolRow& row, int channel) {
   }
 }
 
+// With no taps to name, a place in the padding may as well read its neighbour again, and so the loops have fixed
+// lengths.
+template <int size>
+void pool_small_window(const PoolRow& shared) {
+  const PoolRow row = shared;
+  const WindowAxis axis = row.width;
+  const auto inside = [&](int x) TERCEL_INLINE { return x < 0 ? 0 : least(x, axis.in - 1); };
+  const float* lines[size];
+  int held = 0;
+  while (!row.rows[held]) ++held;
+  TERCEL_UNROLL
+  for (int r = 0; r < size; ++r) lines[r] = row.rows[held = row.rows[r] ? r : held];
+  for (int out = 0; out < axis.out; ++out) {
+    int64_t columns[size];
+    TERCEL_UNROLL
+    for (int x = 0; x < size; ++x) columns[x] = int64_t{inside(axis.source(out, x))} * row.channels;
+    for (int c = 0; c < row.channels; c += lanes) {
+      Vec best = load(lines[0] + columns[0] + c);
+      TERCEL_UNROLL
+      for (int tap = 1; tap < size * size; ++tap) {
+        const Vec value = load(lines[tap / size] + columns[tap % size] + c);
+        best = value > best ? value : best;
+      }
+      store(row.values + out * row.channels + c, row.bias ? best + load(row.bias + c) : best, row.channels - c);
+    }
+  }
+}
+
 inline void pool_row(const PoolRow& row) {
+  if (!row.taps && row.row_count == row.width.size) {
+    if (row.row_count == 2) return pool_small_window<2>(row);
+    if (row.row_count == 3) return pool_small_window<3>(row);
+  }
   constexpr int most_vectors = 4;
   for (int channel = 0; channel < row.channels; channel += most_vectors * lanes) {
     with_constant<most_vectors>((row.channels - channel + lanes - 1) / lanes, [&](auto vectors) {

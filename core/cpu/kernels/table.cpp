@@ -1,9 +1,12 @@
 // Compiled once for each instruction set, with TERCEL_ISA as its name.
 
+#include "core/cpu/kernels/classes.h"
 #include "core/cpu/kernels/depthwise.h"
+#include "core/cpu/kernels/depthwise_lines.h"
 #include "core/cpu/kernels/depthwise_squares.h"
 #include "core/cpu/kernels/formulas.h"
 #include "core/cpu/kernels/multiply.h"
+#include "core/cpu/kernels/multiply_grey.h"
 #include "core/cpu/kernels/multiply_pairs.h"
 #include "core/cpu/kernels/pool.h"
 #include "core/cpu/kernels/resize.h"
@@ -28,22 +31,31 @@ constinit const Kernels kernels{
     .narrower = lanes == 16 ? &avx2::kernels : nullptr,
     .multiply = multiply,
     .multiply_pairs = multiply_pairs,
+    .multiply_grey = multiply_grey,
     .dot = dot,
     .weight_grad = weight_grad,
     .depthwise = depthwise,
     .depthwise_weight_grad = depthwise_weight_grad,
     .depthwise_row = depthwise_row,
     .depthwise_row_weight_grad = depthwise_row_weight_grad,
-    .winograd_input = transform_image<InputTransform>,
+    .depthwise_lines = depthwise_lines,
+    .copy_panel = copy_panel,
+    .gate_panel = gate_panel,
+    .winograd_input = winograd_input,
     .winograd_output_grad = transform_image<OutputGradTransform>,
     .winograd_output = winograd_output,
     .winograd_weights = winograd_weights,
     .winograd_weights_grad = winograd_weights_grad,
+    .winograd_input_lines = transform_lines<InputTransform>,
+    .winograd_weight_lines = transform_lines<WeightTransform>,
+    .winograd_output_lines = transform_lines<OutputTransform>,
     .sparse_weight_grad = sparse_weight_grad,
     .pool_row = pool_row,
     .pool_row_grad = pool_row_grad,
     .mix_pixels = mix_pixels,
     .cross_entropy_row = cross_entropy_row,
+    .arg_max_row = arg_max_row,
+    .classify_cells = classify_cells,
     .from_pixels = from_pixels,
     .uniform = uniform,
     .sum_rows = sum_rows,

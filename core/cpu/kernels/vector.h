@@ -46,6 +46,21 @@ TERCEL_PORTABLE Vec load(const float* from) {
 
 TERCEL_PORTABLE void store(float* to, Vec value) { __builtin_memcpy(to, &value, sizeof value); }
 
+// Keeps GCC from loading a value again at each of its uses.
+TERCEL_PORTABLE Vec in_register(Vec value) {
+#ifdef __x86_64__
+  asm("" : "+v"(value));
+#endif
+  return value;
+}
+
+// Keeps GCC from working out ahead, and spilling, every address that follows from this one.
+template <class T>
+TERCEL_PORTABLE T* opaque(T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
 #ifdef __AVX512F__
 constexpr bool has_masked_store = true;
 

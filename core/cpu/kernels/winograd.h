@@ -3,7 +3,8 @@
 #include "core/cpu/kernels/squares.h"
 
 // The transforms of F(4x4, 3x3): outputs = A' [(G weights G') * (B' inputs B)] A, and the two that the weights'
-// gradient needs. Each is written along one axis, and applied down and then across.
+// gradient needs; and for inference on small maps, those of F(3x3, 3x3) and F(2x2, 3x3). Each is written along one
+// axis, and applied down and then across.
 
 namespace tercel::cpu::TERCEL_ISA {
 
@@ -77,6 +78,66 @@ struct WeightGradTransform {
   }
 };
 
+template <int side>
+struct Transforms {
+  using Input = InputTransform;
+  using Output = OutputTransform;
+  using Weight = WeightTransform;
+};
+
+// The points are 0, +-1, 2 and infinity.
+template <>
+struct Transforms<3> {
+  struct Input {
+    static constexpr int from = 5, to = 5;
+    TERCEL_PORTABLE static Line<to> apply(const Vec (&d)[from]) {
+      const Vec odd = d[3] - d[1], step = d[3] - d[2];
+      return {odd + 2 * (d[0] - d[2]), step - 2 * d[1], step + 2 * (d[1] - d[2]), odd, d[4] - d[2] - 2 * odd};
+    }
+  };
+  struct Output {
+    static constexpr int from = 5, to = 3;
+    TERCEL_PORTABLE static Line<to> apply(const Vec (&m)[from]) {
+      const Vec even = m[1] + m[2];
+      return {m[0] + even + m[3], m[1] - m[2] + 2 * m[3], m[4] + even + 4 * m[3]};
+    }
+  };
+  struct Weight {
+    static constexpr int from = 3, to = 5;
+    TERCEL_PORTABLE static Line<to> apply(const Vec (&g)[from]) {
+      const Vec even = g[0] + g[2];
+      return {g[0] / 2, (even + g[1]) / -2, (g[1] - even) / 6, (g[0] + 2 * g[1] + 4 * g[2]) / 6, g[2]};
+    }
+  };
+};
+
+// The points are 0, +-1 and infinity.
+template <>
+struct Transforms<2> {
+  struct Input {
+    static constexpr int from = 4, to = 4;
+    TERCEL_PORTABLE static Line<to> apply(const Vec (&d)[from]) {
+      return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[3] - d[1]};
+    }
+  };
+  struct Output {
+    static constexpr int from = 4, to = 2;
+    TERCEL_PORTABLE static Line<to> apply(const Vec (&m)[from]) { return {m[0] + m[1] + m[2], m[1] - m[2] + m[3]}; }
+  };
+  struct Weight {
+    static constexpr int from = 3, to = 4;
+    TERCEL_PORTABLE static Line<to> apply(const Vec (&g)[from]) {
+      return {g[0], (g[0] + g[2] + g[1]) / 2, (g[0] + g[2] - g[1]) / 2, g[2]};
+    }
+  };
+};
+
+// Calls call(the Transforms for that side).
+template <class Call>
+TERCEL_PORTABLE void with_transforms(int side, const Call& call) {
+  with_constant<3>(side - 1, [&](auto less) { call(Transforms<less + 1>()); });
+}
+
 // One vector of channels of one square: get(row, column) gives the values, and put(row, column, value) takes them.
 template <class Transform, class Get, class Put>
 TERCEL_PORTABLE void transform_square(const Get& get, const Put& put) {
@@ -138,17 +199,23 @@ void transform_image(const float* image, const Squares& shared) {
   });
 }
 
-inline void winograd_output(const Squares& shared, const Product& shared_ending) {
+inline void winograd_input(const float* image, const Squares& squares) {
+  with_transforms(squares.side, [&]<class Set>(Set) { transform_image<typename Set::Input>(image, squares); });
+}
+
+template <class Transform>
+void transform_output(const Squares& shared, const Product& shared_ending) {
+  constexpr int side = Transform::to;
   const Squares squares = shared;
   const Product ending = shared_ending;
   const int64_t row_stride = squares.row_stride, pixel_stride = squares.pixel_stride;
-  for_each_square<4>(squares, [&](int64_t offset, const float* transformed, auto holds) TERCEL_INLINE {
+  for_each_square<side>(squares, [&](int64_t offset, const float* transformed, auto holds) TERCEL_INLINE {
     for (int c = 0; c < squares.channels; c += lanes) {
       const Vec bias = ending.bias ? load(ending.bias + c) : Vec{};
       const float* from = transformed + c;
-      Vec results[4][4];
+      Vec results[side][side];
       // Turned round, so that the planes are read in order.
-      transform_square<OutputTransform>(
+      transform_square<Transform>(
           [&](int, int) TERCEL_INLINE {
             const Vec value = load(from);
             from += squares.plane_stride;
@@ -160,14 +227,33 @@ inline void winograd_output(const Squares& shared, const Product& shared_ending)
   });
 }
 
-inline void winograd_weights(const float* taps, int run, float* transformed, int64_t plane_stride) {
-  for (int i = 0; i < run; i += lanes) {
-    float* to = transformed + i;
-    transform_square<WeightTransform>([&](int row, int column) { return load(taps + (row * 3 + column) * run + i); },
-                                      [&](int, int, Vec value) {
-                                        store(to, value);
-                                        to += plane_stride;
-                                      });
+inline void winograd_output(const Squares& squares, const Product& ending) {
+  with_transforms(squares.side, [&]<class Set>(Set) { transform_output<typename Set::Output>(squares, ending); });
+}
+
+inline void winograd_weights(int side, const float* taps, int run, float* transformed, int64_t plane_stride) {
+  with_transforms(side, [&]<class Set>(Set) {
+    for (int i = 0; i < run; i += lanes) {
+      float* to = transformed + i;
+      transform_square<typename Set::Weight>(
+          [&](int row, int column) { return load(taps + (row * 3 + column) * run + i); },
+          [&](int, int, Vec value) {
+            store(to, value);
+            to += plane_stride;
+          });
+    }
+  });
+}
+
+template <class Transform>
+void transform_lines(const float* from, int64_t from_stride, int length, float* to, int64_t to_stride) {
+  for (int i = 0; i < length; i += lanes) {
+    Vec values[Transform::from];
+    TERCEL_UNROLL
+    for (int line = 0; line < Transform::from; ++line) values[line] = load(from + line * from_stride + i);
+    const auto result = Transform::apply(values);
+    TERCEL_UNROLL
+    for (int line = 0; line < Transform::to; ++line) store(to + line * to_stride + i, result.v[line]);
   }
 }
 
