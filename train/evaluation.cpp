@@ -63,7 +63,7 @@ double Evaluation::cost(const Task& task) const {
 }
 
 // On the CPU a few small samples a thread stay in cache. Large ones come in smaller batches, to bound the memory.
-Predictor evaluation_predictor(const Model& model, const Hardware& hardware, int64_t samples) {
+Predictor evaluation_predictor(const Model& model, const Hardware& hardware, int64_t samples, bool logits) {
   constexpr int64_t pixels_per_worker = 250'000, most_per_worker = 6, gpu_workers = 10;
   const Preprocessing input = preprocessing_of(model);
   const auto pixels = static_cast<int64_t>(input.window_bytes()) / input.channels();
@@ -72,7 +72,8 @@ Predictor evaluation_predictor(const Model& model, const Hardware& hardware, int
   return Predictor(model, {.threads = hardware.threads,
                            .device = hardware.device,
                            .batch = static_cast<int>(std::min(batch, samples)),
-                           .whole_windows = true});
+                           .whole_windows = true,
+                           .logits = logits});
 }
 
 Evaluation evaluate_model(Predictor& predictor, const CachedDataset& data, Subset subset, int threads,

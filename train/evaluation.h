@@ -25,7 +25,8 @@ struct Evaluation {
 };
 
 // A predictor of whole windows, with a batch that suits the device, and is no larger than `samples`.
-Predictor evaluation_predictor(const Model& model, const Hardware& hardware, int64_t samples = max_elements);
+Predictor evaluation_predictor(const Model& model, const Hardware& hardware, int64_t samples = max_elements,
+                               bool logits = true);
 
 // In a team each rank predicts a stretch of the samples, and keeps only those predictions; the lead gets the scores.
 Evaluation evaluate_model(Predictor& predictor, const CachedDataset& data, Subset subset, int threads,

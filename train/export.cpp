@@ -47,7 +47,7 @@ ExportResult export_model(const Model& source, const fs::path& file, int threads
   const Model written = to_onnx ? onnx::to_model(onnx::decode(bytes, {})) : decode_model(bytes);
   // An ONNX file is written for one size.
   const Preprocessing input = to_onnx ? preprocessing_of(model) : checked_input(model);
-  Predictor predictor(with_input_size(written, input.width, input.height), {.threads = threads});
+  Predictor predictor(with_input_size(written, input.width, input.height), {.threads = threads, .logits = true});
   const Graph reference = lower(bind_shapes(model.graph, 1, {{image_input, input.shape()}}), Mode::inference);
   Array window(reference.find_input(image_input).type());
   Random random(0);

@@ -82,12 +82,13 @@ Image mask_of_frame(const OutputMap& logits, const Preprocessing& input, int wid
   return mask;
 }
 
-void class_shares(const OutputMap& logits, std::span<float> shares) {
+void class_shares(const OutputMap& output, std::span<float> shares) {
+  const Image decoded = output.mask.empty() ? likeliest_classes(output, output.columns, output.rows) : Image();
+  const std::span mask = output.mask.empty() ? std::span(decoded.pixels()) : output.mask;
   std::array<int64_t, 256> counts{};
-  const Image mask = likeliest_classes(logits, logits.columns, logits.rows);
-  for (const uint8_t k : mask.pixels()) ++counts[k];
+  for (const uint8_t k : mask) ++counts[k];
   for (size_t k = 0; k < shares.size(); ++k)
-    shares[k] = static_cast<float>(counts.at(k)) / static_cast<float>(mask.pixels().size());
+    shares[k] = static_cast<float>(counts.at(k)) / static_cast<float>(mask.size());
 }
 
 Pose likeliest_pose(const Head& head, const OutputMap& grid) {

@@ -13,8 +13,8 @@ namespace tercel {
 Image likeliest_classes(const OutputMap& logits, int width, int height);
 // The same over a whole frame of that size. What the crop leaves out is unlabelled.
 Image mask_of_frame(const OutputMap& logits, const Preprocessing& input, int width, int height);
-// For each class, the share of the pixels at which it is the likeliest.
-void class_shares(const OutputMap& logits, std::span<float> shares);
+// For each class, the share of the pixels at which it is the likeliest. It takes logits or a mask.
+void class_shares(const OutputMap& output, std::span<float> shares);
 
 // The channels of a pose head's cell. The first five come before a sigmoid.
 enum PoseChannel : uint8_t {

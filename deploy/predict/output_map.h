@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 
 namespace tercel {
@@ -8,6 +9,8 @@ namespace tercel {
 struct OutputMap {
   std::span<const float> values;
   int rows = 1, columns = 1, channels = 1;
+  // A segmentation has this in place of `values`, unless its logits were asked for: each pixel's likeliest class.
+  std::span<const uint8_t> mask;
 
   size_t size() const { return static_cast<size_t>(rows) * columns * channels; }
   std::span<const float> at(int row, int column) const {

@@ -18,7 +18,7 @@ Predictions::Predictions(Predictor& predictor, size_t count, int threads, const 
       for (int i = 0; i < used; ++i) outputs[i][head] = predictor.map(head, i);
       if (first > 0) continue;
       OutputMap shape = outputs[0][head];
-      if (heads_[head].type == Head::Type::segmentation) shape.rows = shape.columns = 1;
+      if (heads_[head].type == Head::Type::segmentation) shape = {.channels = shape.channels};
       kept_.push_back({shape, std::vector<float>(count * shape.size())});
     }
     parallel_for(used, threads, [&](int64_t i) {

@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "core/base/error.h"
+#include "core/ops/ops.h"
+#include "core/passes/rewrite.h"
 #include "deploy/predict/frame_split.h"
 
 namespace tercel {
@@ -19,6 +21,20 @@ bool takes_single_frames(const Preprocessing& input, const PredictorOptions& opt
   return true;
 }
 
+bool gives_mask(const Head& head, const PredictorOptions& options) {
+  return head.type == Head::Type::segmentation && !options.logits;
+}
+
+// With each mask in the place of its logits, which the CPU then never stores at full size.
+Graph with_masks(const Model& model, const PredictorOptions& options) {
+  Graph graph = clone(model.graph);
+  for (const auto& [name, tensor] : graph.take_outputs()) {
+    const auto head = std::ranges::find(model.heads, name, &Head::name);
+    graph.output(name, head != model.heads.end() && gives_mask(*head, options) ? arg_max(tensor) : tensor);
+  }
+  return graph;
+}
+
 Program compile_for(const Graph& graph, const Preprocessing& input, const PredictorOptions& options) {
   CompileOptions settings{.batch = options.batch, .device = options.device, .threads = options.threads};
   // The size may differ from the one that the graph was built for.
@@ -28,6 +44,11 @@ Program compile_for(const Graph& graph, const Preprocessing& input, const Predic
   // A score taken on a GPU should be that of the drone's CPU.
   settings.tf32 = false;
   return compile(graph, settings);
+}
+
+void to_bytes(std::span<const float> classes, uint8_t* bytes) {
+#pragma omp simd
+  for (size_t i = 0; i < classes.size(); ++i) bytes[i] = static_cast<uint8_t>(static_cast<int>(classes[i]));
 }
 
 // Drops the oldest frame's part of the window and adds the newest's, or fills the window with it.
@@ -54,7 +75,7 @@ Model with_input_size(Model model, int width, int height) {
 struct Predictor::Graphs {
   Graphs(Model model, const PredictorOptions& options) : input(preprocessing_of(model)) {
     model.heads = trained_heads(model.heads);
-    whole = without_auxiliary_outputs(model).graph;
+    whole = with_masks(without_auxiliary_outputs(model), options);
     if (takes_single_frames(input, options)) split = split_by_frame(whole, input.frames);
   }
 
@@ -72,6 +93,8 @@ Predictor::Predictor(const Model& model, const PredictorOptions& options, const 
       batch_(options.batch),
       program_(compile_for(graphs.split ? graphs.split->window : graphs.whole, graphs.input, options)),
       newest_frame_(takes_single_frames(graphs.input, options) ? graphs.input.bytes() : 0) {
+  for (const Head& head : heads_)
+    masks_.emplace_back(gives_mask(head, options) ? program_.graph().find_output(head.name).size() : 0);
   if (!graphs.split) return;
   frame_program_ = compile_for(graphs.split->per_frame, graphs.input, options);
   features_ = graphs.split->features;
@@ -111,7 +134,11 @@ OutputMap Predictor::map(size_t head, int sample) {
   const View& all = program_.output(heads_.at(head).name);
   const int64_t size = all.size() / batch_;
   const auto side = [&](size_t axis) { return heads_[head].is_map() ? static_cast<int>(all.shape()[axis]) : 1; };
-  return {all.as().subspan(sample * size, size), side(1), side(2), static_cast<int>(all.shape().back())};
+  const std::span values = all.as().subspan(sample * size, size);
+  if (masks_[head].empty()) return {values, side(1), side(2), static_cast<int>(all.shape().back())};
+  const std::span mask = std::span(masks_[head]).subspan(sample * size, size);
+  to_bytes(values, mask.data());
+  return {{}, side(1), side(2), static_cast<int>(heads_[head].width()), mask};
 }
 
 size_t most_likely(std::span<const float> probabilities) {

@@ -17,6 +17,8 @@ struct PredictorOptions {
   // For a sequence model: every sample is a whole window, and nothing is remembered from one run to the next.
   // Otherwise the batch is 1, and each run adds one frame to the window.
   bool whole_windows = false;
+  // Whether a segmentation gives its logits, and not its mask. At full size they take time and memory.
+  bool logits = false;
 };
 
 Preprocessing preprocessing_of(const Model& model);
@@ -38,6 +40,7 @@ class Predictor {
   // Starts a new flight: the next frame fills a sequence model's whole window.
   void reset() { window_is_empty_ = true; }
   // Real numbers in the head's unit, probabilities, or for a map what decode.h takes. Valid until the next run.
+  // A segmentation has none unless its logits were asked for; `map` gives its mask.
   std::span<const float> output(size_t head, int sample = 0) { return map(head, sample).values; }
   OutputMap map(size_t head, int sample = 0);
 
@@ -56,6 +59,7 @@ class Predictor {
   Preprocessor preprocessor_;
   int batch_;
   Program program_;
+  std::vector<std::vector<uint8_t>> masks_;  // for each head, those of the whole batch if it gives masks
 
   // For a sequence model that is fed a frame at a time. The window lives in the inputs of `program_`: as features if
   // there is a `frame_program_` to make them, and otherwise as pixels.

@@ -139,8 +139,11 @@ void predict_images(const Model& model, const Options& options, const Common& co
   Reader reader(options.inputs);
   const int64_t count = std::ssize(reader.images);
   const bool is_sequence = preprocessing_of(model).frames > 1;
-  Predictor predictor = is_sequence ? Predictor(model, {.threads = common.threads, .device = common.device()})
-                                    : evaluation_predictor(model, {common.threads, common.device()}, count);
+  // A mask is drawn at its picture's own size, from the logits, just as evaluation scores it.
+  const bool logits = Drawings::takes(options.out);
+  Predictor predictor = is_sequence
+                            ? Predictor(model, {.threads = common.threads, .device = common.device(), .logits = logits})
+                            : evaluation_predictor(model, {common.threads, common.device()}, count, logits);
   const bool draws = Drawings::takes(options.out) && std::ranges::any_of(predictor.heads(), &Head::is_map);
   const auto drawings = draws ? std::make_unique<Drawings>(options.out, count, options.force) : nullptr;
   if (!drawings) check_output(options.out, {".csv", ".json"}, options.force);
