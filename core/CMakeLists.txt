@@ -2,13 +2,13 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 tercel_part(core
   SOURCES
-    base/config.cpp base/files.cpp base/json.cpp base/module.cpp base/text.cpp base/threads.cpp
+    base/config.cpp base/crew.cpp base/files.cpp base/json.cpp base/module.cpp base/text.cpp base/threads.cpp
     graph/array.cpp graph/attributes.cpp graph/autograd.cpp graph/evaluate.cpp graph/graph.cpp graph/shape.cpp
     graph/store.cpp
     ops/average_pool.cpp ops/batch_norm.cpp ops/classes.cpp ops/conv.cpp ops/dropout.cpp ops/elementwise.cpp
     ops/leaves.cpp ops/pool.cpp ops/registry.cpp ops/resize.cpp ops/response_norm.cpp ops/shapes.cpp ops/window.cpp
     passes/bind.cpp passes/dense.cpp passes/legalise.cpp passes/recompute.cpp passes/rewrite.cpp passes/simplify.cpp
-    passes/uses.cpp
+    passes/enlarging.cpp passes/uses.cpp
     io/graph_json.cpp io/model.cpp io/safetensors.cpp
     plan/formula_group.cpp plan/memory_plan.cpp plan/patterns.cpp plan/plan.cpp
     cpu/chains.cpp cpu/conv.cpp cpu/copies.cpp cpu/depthwise.cpp cpu/elementwise.cpp cpu/executable.cpp cpu/isa.cpp
@@ -16,6 +16,7 @@ tercel_part(core
     cpu/sums.cpp cpu/task_list.cpp cpu/weight_grad.cpp cpu/winograd.cpp
     ops/int8.cpp ops/levels.cpp passes/integers.cpp cpu/int8/conv.cpp cpu/int8/packing.cpp cpu/int8/self_check.cpp
     cpu/int8/steps.cpp
+    cpu/classes.cpp cpu/lines.cpp cpu/separable.cpp cpu/stem_rows.cpp
     cuda/back_end.cpp
     device_check.cpp program.cpp
   USES fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
