@@ -1,5 +1,6 @@
 tercel_part(deploy
   SOURCES
+    predict/batches.cpp
     predict/decode.cpp predict/feature_maps.cpp predict/frame_split.cpp predict/predictions.cpp predict/predictor.cpp
   USES tercel_image)
 # It loops over pixels, and -O2 would not vectorise it.

@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "data/dataset/mask_coding.h"
+#include "deploy/predict/batches.h"
 #include "deploy/predict/decode.h"
 #include "train/mask_score.h"
 #include "train/pose_score.h"
@@ -64,15 +65,7 @@ double Evaluation::cost(const Task& task) const {
 
 // On the CPU a few small samples a thread stay in cache. Large ones come in smaller batches, to bound the memory.
 Predictor evaluation_predictor(const Model& model, const Hardware& hardware, int64_t samples) {
-  constexpr int64_t pixels_per_worker = 250'000, most_per_worker = 6, gpu_workers = 10;
-  const Preprocessing input = preprocessing_of(model);
-  const auto pixels = static_cast<int64_t>(input.window_bytes()) / input.channels();
-  const int64_t workers = hardware.device == Device::cpu ? hardware.threads : gpu_workers;
-  const int64_t batch = workers * std::clamp<int64_t>(pixels_per_worker / pixels, 1, most_per_worker);
-  return Predictor(model, {.threads = hardware.threads,
-                           .device = hardware.device,
-                           .batch = static_cast<int>(std::min(batch, samples)),
-                           .whole_windows = true});
+  return batch_predictor(model, hardware.threads, hardware.device, samples);
 }
 
 Evaluation evaluate_model(Predictor& predictor, const CachedDataset& data, Subset subset, int threads,
