@@ -10,7 +10,11 @@ tercel_part(flight
   SOURCES
     flight/autopilot.cpp flight/loop.cpp flight/mission.cpp flight/pace.cpp flight/recorder.cpp flight/safety.cpp
     policies/blind.cpp policies/lanes.cpp policies/published.cpp policies/reckoning.cpp policies/surroundings.cpp
-  USES tercel_deploy tercel_data)
+  USES tercel_csv tercel_deploy)
+
+if(TERCEL_RUNTIME_ONLY)
+  return()
+endif()
 
 tercel_part(rehearsal
   SOURCES simulated/episode.cpp simulated/flight_report.cpp simulated/sim_link.cpp

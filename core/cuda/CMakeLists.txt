@@ -1,3 +1,7 @@
+if(TERCEL_RUNTIME_ONLY)
+  return()
+endif()
+
 # Turning a graph into GPU steps needs no CUDA, so that the tests can run those steps on any machine.
 add_library(tercel_cuda_steps OBJECT EXCLUDE_FROM_ALL
   choices.cpp conv.cpp dependencies.cpp depthwise.cpp formulas.cpp lowering.cpp memory.cpp pool.cpp problem.cpp

@@ -1,3 +1,7 @@
+if(TERCEL_RUNTIME_ONLY)
+  return()
+endif()
+
 tercel_part(interchange
   SOURCES
     arithmetic.cpp constants.cpp export.cpp file.cpp import.cpp indexing.cpp layout.cpp matrices.cpp model.cpp

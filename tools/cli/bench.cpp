@@ -1,3 +1,5 @@
+#include "tools/cli/bench.h"
+
 #include <sys/resource.h>
 
 #include <nlohmann/json.hpp>
@@ -6,19 +8,9 @@
 #include "core/base/random.h"
 #include "deploy/predict/predictor.h"
 #include "tools/cli/console.h"
-#include "tools/cli/inputs.h"
-#include "train/training_step.h"
 
 namespace tercel::cli {
 namespace {
-
-struct Options {
-  ConfigArguments source;
-  std::string frame;
-  int runs = 0;
-  bool train = false;
-  bool profile = false;
-};
 
 using Clock = std::chrono::steady_clock;
 
@@ -46,11 +38,6 @@ double peak_megabytes() {
   return static_cast<double>(usage.ru_maxrss) * 1024 / 1e6;
 }
 
-void fill_randomly(std::span<uint8_t> bytes) {
-  Random random(0);
-  for (uint8_t& value : bytes) value = random.integer(0, 255);
-}
-
 void print_profile(const Json& steps) {
   double total = 0;
   std::map<std::string, double> by_kernel;
@@ -68,8 +55,39 @@ void print_profile(const Json& steps) {
   print_table(rows);
 }
 
-void report(const Options& options, const Common& common, const Model& model, const std::vector<Program*>& programs,
-            int batch, bool tf32, const std::function<void()>& call, double preprocess_ms = 0) {
+void bench_inference(const BenchOptions& options, const Common& common) {
+  const Model model = options.source.any_model();
+  Predictor predictor(model, {.threads = common.threads, .device = common.device()});
+  fill_randomly(predictor.pixels(0));
+  Image frame;
+  double preprocess_ms = 0;
+  if (!options.frame.empty()) {
+    const auto [width, height] = parse_size("--frame", options.frame);
+    frame = Image(width, height, 3);
+    fill_randomly({frame.at(0, 0), frame.pixels().size()});
+    Preprocessor preprocessor(predictor.preprocessing());
+    const std::vector<double> times = time_calls(200, [&] { preprocessor.run(frame, predictor.pixels(0)); });
+    preprocess_ms = 1e3 * times[times.size() / 2];
+  }
+  report(
+      options, common, model, predictor.programs(), 1, false,
+      [&] {
+        options.frame.empty() ? predictor.run() : predictor.predict(frame);
+        predictor.output(0);
+      },
+      preprocess_ms);
+}
+
+}  // namespace
+
+void fill_randomly(std::span<uint8_t> bytes) {
+  Random random(0);
+  for (uint8_t& value : bytes) value = random.integer(0, 255);
+}
+
+void report(const BenchOptions& options, const Common& common, const Model& model,
+            const std::vector<Program*>& programs, int batch, bool tf32, const std::function<void()>& call,
+            double preprocess_ms) {
   const Program& program = *programs.back();
   size_t arena_bytes = 0;
   for (const Program* each : programs) arena_bytes += each->arena_bytes();
@@ -106,64 +124,8 @@ void report(const Options& options, const Common& common, const Model& model, co
   if (preprocess_ms > 0) print(fmt::format("Of that, preprocessing: median {:.3f} ms\n", preprocess_ms));
 }
 
-void bench_training(const Options& options, const Common& common) {
-  if (!options.frame.empty()) throw InputError("--frame times inference, and does not go with --train");
-  const Model model = options.source.any_model();
-  Task task = Task::of(model);
-  TrainOptions settings;
-  if (options.source.is_config()) {
-    const Experiment experiment = Experiment::read(options.source.load());
-    task.losses = experiment.task.losses;
-    settings = experiment.train.during(experiment.train.stages.back());
-  } else if (!options.source.settings.empty()) {
-    const Config train = options.source.guessed_config().section("train");
-    settings = TrainOptions::read(train);
-    train.refuse_unknown_keys();
-  }
-  const Device device = common.device();
-  TrainingStep step(model, task, settings, {common.threads, device});
-  fill_randomly(step.images());
-  Random random(1);
-  for (float& label : step.labels()) label = static_cast<float>(random.integer(0, 1));
-  for (float& pixel : step.masks()) pixel = static_cast<float>(random.integer(0, 1));
-  Progress progress{.steps_per_epoch = 1000, .epochs = settings.epochs};
-  step.send(progress);
-  step.run();
-  report(options, common, model, {&step.program()}, settings.batch, device != Device::cpu && settings.tf32, [&] {
-    ++progress.step;
-    step.send(progress);
-    step.loss();
-    step.run();
-  });
-}
-
-void bench_inference(const Options& options, const Common& common) {
-  const Model model = options.source.any_model();
-  Predictor predictor(model, {.threads = common.threads, .device = common.device()});
-  fill_randomly(predictor.pixels(0));
-  Image frame;
-  double preprocess_ms = 0;
-  if (!options.frame.empty()) {
-    const auto [width, height] = parse_size("--frame", options.frame);
-    frame = Image(width, height, 3);
-    fill_randomly({frame.at(0, 0), frame.pixels().size()});
-    Preprocessor preprocessor(predictor.preprocessing());
-    const std::vector<double> times = time_calls(200, [&] { preprocessor.run(frame, predictor.pixels(0)); });
-    preprocess_ms = 1e3 * times[times.size() / 2];
-  }
-  report(
-      options, common, model, predictor.programs(), 1, false,
-      [&] {
-        options.frame.empty() ? predictor.run() : predictor.predict(frame);
-        predictor.output(0);
-      },
-      preprocess_ms);
-}
-
-}  // namespace
-
 Action bench_verb(Arguments& arguments) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<BenchOptions>();
   arguments.describe("Time a model on random input: one frame, or a training step",
                      "bench pmtd --threads 1 --frame 1280x720");
   arguments.required("MODEL", options->source.name, "A .tercel or .onnx file, a run folder or a config");

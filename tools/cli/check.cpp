@@ -3,6 +3,7 @@
 #include "core/passes/passes.h"
 #include "data/dataset/summary.h"
 #include "tools/cli/console.h"
+#include "tools/cli/experiments.h"
 #include "tools/cli/inputs.h"
 #include "tools/cli/results.h"
 #include "train/training_step.h"

@@ -21,7 +21,7 @@ struct Common {
   bool threads_given = false;
   std::string device_name = "cpu";  // not "auto" until tools/gpu-check.sh has passed on a GPU
 
-  Device device() const { return choose_device(device_name); }
+  Device device() const;
 };
 
 // Where a verb declares its arguments. It keeps CLI11, which is slow to compile, to one file.
@@ -42,6 +42,8 @@ class Arguments {
   void flag(const std::string& name, bool& value, const std::string& help);
   void seed(uint64_t& value);
   void device();
+  // Hides the verb from the help, and lets any arguments pass.
+  void hide();
 
  private:
   CLI::App& app_;

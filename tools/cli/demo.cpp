@@ -5,7 +5,7 @@
 #include "tools/cli/console.h"
 #include "tools/cli/flying.h"
 #include "tools/cli/inputs.h"
-#include "tools/cli/results.h"
+#include "tools/cli/scores.h"
 #include "tools/cli/training.h"
 #include "train/export.h"
 

@@ -2,8 +2,10 @@
 
 #include "core/onnx/model.h"
 #include "tools/cli/console.h"
+#include "tools/cli/experiments.h"
 #include "tools/cli/inputs.h"
 #include "tools/cli/results.h"
+#include "tools/cli/scores.h"
 #include "train/held_out.h"
 
 namespace tercel::cli {

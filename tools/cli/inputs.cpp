@@ -5,8 +5,9 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/onnx/model.h"
-#include "data/loader/loader.h"
-#include "tools/cli/console.h"
+#include "data/image/image.h"
+#include "tools/cli/experiments.h"
+#include "tools/cli/onnx_files.h"
 #include "train/run_folder.h"
 
 namespace tercel::cli {
@@ -88,7 +89,7 @@ bool ConfigArguments::is_config() const {
 }
 
 Model ConfigArguments::model() const {
-  if (is_config()) return Experiment::read(load()).build_model();
+  if (is_config()) return untrained_model(load());
   if (!settings.empty()) throw InputError("--set changes a config, and {} is a model", name);
   return load_any_model(name);
 }
@@ -102,39 +103,8 @@ Config ConfigArguments::guessed_config() const {
 }
 
 Model ConfigArguments::any_model() const {
-  if (is_config() || !onnx::is_onnx(name)) return model();
-  const onnx::File file = onnx::read(name);
-  if (onnx::is_described(file)) return model();
-  const Config input = guessed_config().section("input");
-  std::vector<int> size;
-  if (input.has("size")) {
-    const Preprocessing asked = Preprocessing::read(input);
-    size = {asked.width, asked.height};
-  }
-  Model guessed = at_place(name, [&] { return onnx::guessed_model(file, size); });
-  note("with no --config, the outputs' types are guesses, and the input is taken as " + guessed.preprocessing);
-  return guessed;
-}
-
-CachedDataset load_data(const Experiment& experiment, int threads) {
-  if (experiment.data.paths.empty())
-    experiment.config.section("data").fail("path", "no data; name it here, or with --data");
-  Dataset dataset = read_dataset(experiment.data.paths, experiment.task.labels(), experiment.data.validation);
-  check_options(experiment.data, dataset);
-  return decode_images(std::move(dataset), experiment.input,
-                       {.threads = threads, .megabytes = experiment.data.cache_mb, .lasting = true});
-}
-
-CachedDataset decode_images(Dataset dataset, const Preprocessing& preprocessing, CacheOptions options) {
-  ProgressBar bar("decoding");
-  options.progress = [&](size_t done, size_t total) {
-    bar.update(static_cast<int64_t>(done), static_cast<int64_t>(total));
-  };
-  CachedDataset data(std::move(dataset), preprocessing, options);
-  for (const Skipped& skipped : data.dataset().skipped)
-    note(fmt::format("left out {}: {}", skipped.file.string(), skipped.reason));
-  for (const std::string& text : data.dataset().notes) note(text);
-  return data;
+  const std::optional<Model> guessed = is_config() || !onnx::is_onnx(name) ? std::nullopt : guess_from_onnx(*this);
+  return guessed ? *guessed : model();
 }
 
 std::pair<int, int> parse_size(const std::string& option, const std::string& text) {

@@ -1,10 +1,9 @@
 #pragma once
 
-#include "data/loader/cached_dataset.h"
+#include "core/io/model.h"
 #include "tools/cli/command.h"
-#include "train/experiment.h"
 
-// From the words on a command line to configs, models and data.
+// From the words on a command line to configs and models.
 
 namespace tercel::cli {
 
@@ -33,11 +32,6 @@ struct ConfigArguments {
   // What --set may change for such a file.
   Config guessed_config() const;
 };
-
-// Reads the labels, checks the options against them, and decodes the images.
-CachedDataset load_data(const Experiment& experiment, int threads);
-// With a progress bar, and a note for each image that is left out.
-CachedDataset decode_images(Dataset dataset, const Preprocessing& preprocessing, CacheOptions options);
 
 // "1280x720"
 std::pair<int, int> parse_size(const std::string& option, const std::string& text);

@@ -54,6 +54,8 @@ void Arguments::device() {
          "Where to compute: cpu by default; auto takes a GPU if there is one");
 }
 
+void Arguments::hide() { app_.group("")->allow_extras()->set_help_flag(); }
+
 namespace {
 
 constexpr int failed = 1;

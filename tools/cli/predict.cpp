@@ -2,13 +2,14 @@
 #include <optional>
 #include <utility>
 
-#include "core/onnx/import.h"
 #include "core/onnx/model.h"
 #include "data/image/codec.h"
+#include "deploy/predict/batches.h"
 #include "deploy/predict/feature_maps.h"
 #include "tools/cli/console.h"
 #include "tools/cli/drawings.h"
 #include "tools/cli/inputs.h"
+#include "tools/cli/onnx_files.h"
 #include "tools/cli/results.h"
 
 namespace tercel::cli {
@@ -28,14 +29,8 @@ TensorFile read_tensors(const Options& options) {
   return read_safetensors(file);
 }
 
-// With the file's own inputs and outputs, so it need not be a network of one image.
-void run_onnx(const Options& options, const Common& common) {
-  const onnx::File file = onnx::read(options.model);
-  at_place(options.model, [&] { onnx::expect_runnable(file); });
-  const TensorFile given = read_tensors(options);
-  const CompileOptions settings{.device = common.device(), .threads = common.threads};
-  const TensorFile results{.tensors =
-                               at_place(options.model, [&] { return onnx::run(file, given.tensors, settings); })};
+void predict_onnx(const Options& options, const Common& common) {
+  const TensorFile results = run_onnx(options.model, [&] { return read_tensors(options); }, common);
   write_file(options.out, encode_safetensors(results));
   if (common.json) print_json({{"out", options.out}});
 }
@@ -53,7 +48,7 @@ void predict_tensors(const Model& model, const Options& options, const Common& c
   if (each != wanted)
     throw InputError("{}: '{}' must be {}, not {}", file, image_input, to_string(wanted), to_string(images.type()));
 
-  Predictor predictor = evaluation_predictor(model, {common.threads, common.device()}, count);
+  Predictor predictor = batch_predictor(model, common.threads, common.device(), count);
   TensorFile results;
   for (const Head& head : predictor.heads()) {
     Shape shape = model.graph.find_output(head.name).shape();
@@ -140,7 +135,7 @@ void predict_images(const Model& model, const Options& options, const Common& co
   const int64_t count = std::ssize(reader.images);
   const bool is_sequence = preprocessing_of(model).frames > 1;
   Predictor predictor = is_sequence ? Predictor(model, {.threads = common.threads, .device = common.device()})
-                                    : evaluation_predictor(model, {common.threads, common.device()}, count);
+                                    : batch_predictor(model, common.threads, common.device(), count);
   const bool draws = Drawings::takes(options.out) && std::ranges::any_of(predictor.heads(), &Head::is_map);
   const auto drawings = draws ? std::make_unique<Drawings>(options.out, count, options.force) : nullptr;
   if (!drawings) check_output(options.out, {".csv", ".json"}, options.force);
@@ -185,7 +180,7 @@ Action predict_verb(Arguments& arguments) {
   arguments.device();
   return [options](const Common& common) {
     const bool tensors = fs::path(options->inputs.front()).extension() == ".safetensors";
-    if (tensors && options->layer.empty() && onnx::is_onnx(options->model)) return run_onnx(*options, common);
+    if (tensors && options->layer.empty() && onnx::is_onnx(options->model)) return predict_onnx(*options, common);
     (!options->layer.empty() ? draw_features
      : tensors               ? predict_tensors
                              : predict_images)(load_any_model(options->model), *options, common);

@@ -4,9 +4,10 @@
 
 #include "data/image/listing.h"
 #include "tools/cli/console.h"
+#include "tools/cli/experiments.h"
 #include "tools/cli/inputs.h"
 #include "tools/cli/interrupt.h"
-#include "tools/cli/results.h"
+#include "tools/cli/scores.h"
 
 namespace tercel::cli {
 namespace {
