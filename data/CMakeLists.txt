@@ -5,17 +5,34 @@ pkg_check_modules(spng REQUIRED IMPORTED_TARGET spng)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 # These loop over pixels, and -O2 would not vectorise them.
-set_source_files_properties(image/preprocess.cpp loader/augment.cpp loader/warp.cpp sim/camera.cpp
+set_source_files_properties(loader/augment.cpp loader/warp.cpp sim/camera.cpp
   sim/render/renderer.cpp sim/render/texture.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3;-fno-trapping-math>")
 # With no fused multiply-add, every processor rounds it alike.
-set_source_files_properties(image/radon.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-ffp-contract=off")
+set_source_files_properties(image/kernels/table.cpp image/radon.cpp
+  PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-ffp-contract=off")
 
 tercel_part(image
   SOURCES
     image/codec.cpp image/draw.cpp image/image.cpp image/jpeg.cpp image/lens.cpp image/listing.cpp image/mask.cpp
-    image/mask_codec.cpp image/preprocess.cpp image/radon.cpp
+    image/mask_codec.cpp
+    image/colour_rule.cpp image/isa.cpp image/preprocess.cpp image/radon.cpp image/resampler.cpp
+    image/resize_weights.cpp
   USES tercel_core
   PRIVATE JPEG::JPEG PkgConfig::stb PkgConfig::exif PkgConfig::spng)
+
+# Preprocessing's kernels, once for each instruction set, as core's are.
+function(tercel_frame_kernels space)
+  add_library(tercel_kernels_frame_${space} OBJECT image/kernels/table.cpp)
+  target_include_directories(tercel_kernels_frame_${space} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(tercel_kernels_frame_${space} PRIVATE TERCEL_ISA=${space})
+  target_compile_options(tercel_kernels_frame_${space} PRIVATE ${ARGN})
+  target_sources(tercel_image PRIVATE $<TARGET_OBJECTS:tercel_kernels_frame_${space}>)
+endfunction()
+
+tercel_frame_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  tercel_frame_kernels(avx2 -mavx2)
+endif()
 
 tercel_part(csv SOURCES csv/csv_table.cpp csv/csv_writer.cpp USES tercel_image PRIVATE ${CSV_LIBRARY})
 

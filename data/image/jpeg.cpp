@@ -129,6 +129,7 @@ Image decode_jpeg(std::string_view bytes) {
 }
 
 std::string encode_jpeg(const ImageView& image, int quality) {
+  if (image.is_yuv()) return encode_jpeg(Image(image), quality);
   struct Buffer {
     unsigned char* bytes = nullptr;
     unsigned long size = 0;

@@ -1,13 +1,17 @@
 #pragma once
 
+#include <memory>
 #include <span>
-#include <vector>
 
 #include "core/base/config.h"
 #include "core/graph/shape.h"
 #include "data/image/image.h"
 
 namespace tercel {
+
+namespace frame {
+class Resampler;
+}
 
 // How a frame of any size becomes a network's input: the config's `input` section. docs/data.md defines each step.
 struct Preprocessing {
@@ -44,11 +48,15 @@ struct Preprocessing {
 // rest, after augmentation, which would spoil wrapped values.
 void apply_radon(const Preprocessing& settings, std::span<uint8_t> pixels);
 
-// Crops, converts and resizes in integer arithmetic, so every machine gives the same bytes in training, evaluation
+// Crops, resizes and converts in integer arithmetic, so every machine gives the same bytes in training, evaluation
 // and flight. It allocates only when the size or format of the frames changes. Use one per thread.
 class Preprocessor {
  public:
-  explicit Preprocessor(const Preprocessing& settings);
+  // 0 threads means one for each core.
+  explicit Preprocessor(const Preprocessing& settings, int threads = 1);
+  Preprocessor(Preprocessor&&) noexcept;
+  Preprocessor& operator=(Preprocessor&&) noexcept;
+  ~Preprocessor();
 
   // `out` holds height x width x channels bytes.
   void run(const ImageView& frame, std::span<uint8_t> out);
@@ -56,27 +64,9 @@ class Preprocessor {
   const Preprocessing& settings() const { return settings_; }
 
  private:
-  // Output i is a weighted sum of the `taps` cropped pixels from first[i] on.
-  struct Axis {
-    int start = 0;  // of the crop in the frame
-    int length = 0;
-    int taps = 0;
-    std::vector<int> first;
-    std::vector<uint16_t> weights;
-  };
-
-  static Axis plan_axis(int start, int length, int outputs, Preprocessing::Resize resize);
-  void plan(const ImageView& frame);
-  const uint8_t* cropped_row(const ImageView& frame, int y);
-
   Preprocessing settings_;
-  ImageView planned_for_;
-  Axis across_;
-  Axis down_;
-  int work_channels_ = 0;
-  std::vector<uint8_t> grey_rows_;  // a ring of the latest rows, since neighbouring outputs share some
-  std::vector<int> grey_row_numbers_;
-  std::vector<uint32_t> sums_;
+  int threads_;
+  std::unique_ptr<frame::Resampler> resampler_;
 };
 
 }  // namespace tercel

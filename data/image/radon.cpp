@@ -15,9 +15,8 @@
 namespace tercel {
 namespace {
 
-constexpr int angles = 100;
-// Those from 0 to 45 degrees, from which the symmetries give all others.
-constexpr int base_angles = angles / 4 + 1;
+using frame::base_angles, frame::padded_angles;
+constexpr int angles = frame::radon_angles;
 constexpr double pi = std::numbers::pi;
 
 struct Point {
@@ -57,10 +56,7 @@ void sample(int angle, int u, int v, const Visit& visit) {
 }  // namespace
 
 struct Radon::Geometry {
-  struct Term {
-    int32_t source;
-    float weight;
-  };
+  using Term = frame::RayTerm;
 
   explicit Geometry(int side)
       : side(side), reach(side / 2), bins(static_cast<int>(std::ceil(side * std::numbers::sqrt2))), middle(bins / 2) {
@@ -72,11 +68,14 @@ struct Radon::Geometry {
     }
     for (int base = 0; base < base_angles; ++base) {
       for (int u = 0; u <= middle; ++u) add_ray(base, u);
+      back.cosines[base] = static_cast<float>(std::cos(pi * base / angles));
+      back.sines[base] = static_cast<float>(std::sin(pi * base / angles));
     }
     // An even number of samples has one more at the start of a ray than at its end.
     for (int i = 0; bins % 2 == 0 && i < angles * bins; ++i) {
       sample(i / bins, i % bins - middle, -middle, [&](Point point, float weight) {
-        if (pixel(point) >= 0) uneven.emplace_back(i, Term{pixel(point), weight});
+        if (pixel(point) < side * side)
+          uneven.emplace_back(i % bins * padded_angles + i / bins, Term{pixel(point), weight});
       });
     }
     // The ramp filter, as a convolution.
@@ -87,10 +86,10 @@ struct Radon::Geometry {
                                                      : -2 / std::pow(length * std::sin(pi * n / length), 2)));
   }
 
-  // In the picture, or -1.
+  // In the picture, or else one past its end.
   int pixel(Point point) const {
     const int column = reach + point.x, row = reach - point.y;
-    return std::min(column, row) >= 0 && std::max(column, row) < side ? row * side + column : -1;
+    return std::min(column, row) >= 0 && std::max(column, row) < side ? row * side + column : side * side;
   }
   bool has_bin(int bin) const { return bin >= 0 && bin < bins; }
 
@@ -103,19 +102,20 @@ struct Radon::Geometry {
       });
     }
     for (const auto& [source, weight] : weights) terms.push_back({source, weight});
-    if (terms.size() % 2 == 1) terms.push_back({0, 0});
-    ray_ends.push_back(terms.size());
+    while (terms.size() % frame::ray_sums != 0) terms.push_back({0, 0});
+    ray_ends.push_back(static_cast<int>(terms.size()));
   }
 
   int side, reach, bins, middle;
   std::vector<std::array<int, 8>> pixels;  // for each point within reach, the pixel that each symmetry takes it to
   std::vector<Term> terms;                 // of the rays of the base angles, from the middle bin on
-  std::vector<size_t> ray_ends;
+  std::vector<int> ray_ends;
   std::vector<std::pair<int, Term>> uneven;
   std::vector<float> ramp;
+  frame::BackProjection back{.origin = middle + 2, .reach = reach};  // with room for the corners' overhang
 };
 
-Radon::Radon(int side) {
+Radon::Radon(int side, const frame::Kernels& kernels) : kernels_(kernels) {
   if (side < 1 || side > longest_side)
     throw InputError("the Radon transform takes a side of up to {} pixels, not {}", longest_side, side);
   static std::mutex mutex;
@@ -123,112 +123,81 @@ Radon::Radon(int side) {
   const std::scoped_lock lock(mutex);
   std::shared_ptr<const Geometry>& known = geometries[side];
   geometry_ = known ? known : known = std::make_shared<Geometry>(side);
-}
 
-void Radon::project(std::span<const float> picture) {
-  const Geometry& g = *geometry_;
-  copies_.resize(g.pixels.size());
-  for (size_t i = 0; i < g.pixels.size(); ++i) {
-    for (int s = 0; s < 8; ++s) copies_[i].set(s, g.pixels[i][s] < 0 ? 0 : picture[g.pixels[i][s]]);
-  }
-  projections_.resize(static_cast<size_t>(angles) * g.bins);
-  const Geometry::Term* term = g.terms.data();
-  for (int ray = 0; ray < std::ssize(g.ray_ends); ++ray) {
-    // Two sums, so that neither waits for its own last addition.
-    Eight even{}, odd{};
-    for (const Geometry::Term* end = g.terms.data() + g.ray_ends[ray]; term != end; term += 2) {
-      even = even + copies_[term[0].source] * term[0].weight;
-      odd = odd + copies_[term[1].source] * term[1].weight;
-    }
-    for (int s = 0; s < 8; ++s) {
-      const Direction to(s, ray / (g.middle + 1));
-      const int bin = g.middle + to.sign * (ray % (g.middle + 1));
-      if (g.has_bin(bin)) projections_[to.angle * g.bins + bin] = even[s] + odd[s];
-    }
-  }
-  for (const auto& [bin, extra] : g.uneven) projections_[bin] += picture[extra.source] * extra.weight;
-}
-
-void Radon::filter() {
-  const Geometry& g = *geometry_;
-  // Turned so that vectors run along the angles, which lets it skip the half of the ramp that is zero.
+  picture_.resize(side * side + 1);
+  points_.resize(known->pixels.size());
+  rays_.resize(known->ray_ends.size());
+  projections_.resize(known->bins * padded_angles);
   filtered_.resize(projections_.size());
-  for (int i = 0; i < angles * g.bins; ++i) filtered_[i % g.bins * angles + i / g.bins] = projections_[i];
-  constexpr int together = 20;
-  for (int bin = 0; bin < g.bins; ++bin) {
-    const float* ramp = &g.ramp[g.bins - 1 - bin];
-    for (int first = 0; first < angles; first += together) {
-      std::array<float, together> sums;
-      for (int a = 0; a < together; ++a) sums[a] = filtered_[bin * angles + first + a] * ramp[bin];
-      for (int from = 1 - bin % 2; from < g.bins; from += 2) {
-        const float* values = &filtered_[from * angles + first];
-#pragma GCC unroll 20
-        for (int a = 0; a < together; ++a) sums[a] += values[a] * ramp[from];
-      }
-      for (int a = 0; a < together; ++a) projections_[(first + a) * g.bins + bin] = sums[a];
-    }
-  }
+  stretches_.resize(base_angles * 2 * known->back.origin);
 }
 
-void Radon::back_project(std::span<float> picture) {
+void Radon::project() {
   const Geometry& g = *geometry_;
-  // The stretch from each bin to the next, with room for the corners' overhang.
-  const int origin = g.middle + 2, count = 2 * origin;
-  stretches_.assign(static_cast<size_t>(base_angles) * count, {});
-  std::array<float, base_angles> cosines{}, sines{};
+  picture_.back() = 0;
+  // A half turn takes each point to its opposite, and symmetry s to s + 4.
+  for (size_t i = 0, opposite = points_.size() - 1; i <= points_.size() / 2; ++i, --opposite) {
+    frame::Eight values;
+    for (int s = 0; s < 8; ++s) values.of[s] = picture_[g.pixels[i][s]];
+    points_[i] = values;
+    for (int s = 0; s < 8; ++s) points_[opposite].of[s] = values.of[s ^ 4];
+  }
+  kernels_.project(points_.data(), g.terms.data(), g.ray_ends.data(), static_cast<int>(rays_.size()), rays_.data());
   for (int base = 0; base < base_angles; ++base) {
-    cosines[base] = static_cast<float>(std::cos(pi * base / angles));
-    sines[base] = static_cast<float>(std::sin(pi * base / angles));
+    for (int s = 0; s < 8; ++s) {
+      const Direction to(s, base);
+      for (int u = 0, bin = g.middle; g.has_bin(bin); ++u, bin += to.sign)
+        projections_[bin * padded_angles + to.angle] = rays_[base * (g.middle + 1) + u].of[s];
+    }
+  }
+  for (const auto& [place, extra] : g.uneven) projections_[place] += picture_[extra.source] * extra.weight;
+}
+
+void Radon::back_project() {
+  const Geometry& g = *geometry_;
+  frame::BackProjection work = g.back;
+  work.stretches = stretches_.data();
+  for (int base = 0; base < base_angles; ++base) {
     // Two symmetries give the same angle at 0 and at 45 degrees.
     const auto scale = static_cast<float>(pi / (2 * angles) * (base % (base_angles - 1) == 0 ? 0.5 : 1));
     for (int s = 0; s < 8; ++s) {
       const Direction from(s, base);
-      const float* values = &projections_[from.angle * g.bins];
-      for (int i = 0, bin = g.middle - from.sign * origin; i < count; ++i, bin += from.sign) {
-        if (!g.has_bin(bin) || !g.has_bin(bin + from.sign)) continue;
-        stretches_[base * count + i].start.set(s, scale * values[bin]);
-        stretches_[base * count + i].slope.set(s, scale * (values[bin + from.sign] - values[bin]));
+      const int first = from.sign > 0 ? 0 : g.bins - 1, step = from.sign * padded_angles;
+      const float* value = &filtered_[first * padded_angles + from.angle];
+      // Those beyond the bins stay zero.
+      frame::Stretch* stretch = &stretches_[(2 * base + 1) * work.origin + from.sign * (first - g.middle)];
+      for (int i = 1; i < g.bins; ++i, ++stretch, value += step) {
+        stretch->start.of[s] = scale * value[0];
+        stretch->slope.of[s] = scale * (value[step] - value[0]);
       }
     }
   }
+  kernels_.back_project(work, points_.data());
 
   // The second half of the points would repeat the first under a half turn.
-  std::ranges::fill(picture, 0);
-  const int width = 2 * g.reach + 1, centre = width * width / 2;
-  for (int point = 0; point <= centre; ++point) {
-    const int row = point / width;
-    const auto x = static_cast<float>(point % width - g.reach), y = static_cast<float>(row - g.reach);
-    std::array<int, base_angles> indices;
-    std::array<float, base_angles> shares;
-    for (int base = 0; base < base_angles; ++base) {
-      const float place = x * cosines[base] + y * sines[base] + static_cast<float>(origin);
-      shares[base] = place - static_cast<float>(static_cast<int>(place));
-      indices[base] = static_cast<int>(place);
-    }
-    Eight sums{};
-    for (int base = 0; base < base_angles; ++base) {
-      const Stretch& stretch = stretches_[base * count + indices[base]];
-      sums = sums + (stretch.start + stretch.slope * shares[base]);
-    }
-    for (int s = 0; s < (point == centre ? 4 : 8); ++s) {
-      if (g.pixels[point][s] >= 0) picture[g.pixels[point][s]] += sums[s];
-    }
+  std::ranges::fill(picture_, 0);
+  const size_t centre = points_.size() / 2;
+  for (size_t point = 0; point <= centre; ++point) {
+    for (int s = 0; s < (point == centre ? 4 : 8); ++s) picture_[g.pixels[point][s]] += points_[point].of[s];
   }
 }
 
-void Radon::reconstruct(std::span<float> picture) {
-  if (std::ssize(picture) != int64_t{geometry_->side} * geometry_->side)
-    throw Error("the Radon transform was set up for a side of {}, and given {} pixels", geometry_->side,
-                picture.size());
-  project(picture);
-  filter();
-  back_project(picture);
+template <class T>
+std::span<const float> Radon::reconstruction(std::span<T> picture) {
+  const Geometry& g = *geometry_;
+  if (picture.size() != picture_.size() - 1)
+    throw Error("the Radon transform was set up for a side of {}, and given {} pixels", g.side, picture.size());
+  std::ranges::copy(picture, picture_.begin());
+  project();
+  kernels_.filter(projections_.data(), &g.ramp[g.bins - 1], g.bins, filtered_.data());
+  back_project();
+  return {picture_.data(), picture.size()};
 }
 
+void Radon::reconstruct(std::span<float> picture) { std::ranges::copy(reconstruction(picture), picture.begin()); }
+
 void Radon::run(std::span<uint8_t> pixels, bool wrap) {
-  picture_.assign(pixels.begin(), pixels.end());
-  reconstruct(picture_);
-  std::ranges::transform(picture_, pixels.begin(), [wrap](float value) {
+  std::ranges::transform(reconstruction(pixels), pixels.begin(), [wrap](float value) {
     return static_cast<uint8_t>(wrap ? static_cast<int>(value) + 128 : std::clamp(static_cast<int>(value), 0, 255));
   });
 }

@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "data/image/isa.h"
+
 namespace tercel {
 
 // MAVNet's preprocessing: the Radon transform of a square grey picture at 100 angles, and then its filtered
@@ -13,7 +15,7 @@ class Radon {
  public:
   static constexpr int longest_side = 256;
 
-  explicit Radon(int side);
+  explicit Radon(int side, const frame::Kernels& kernels = frame::best_kernels());
 
   // In place. With `wrap`, each value is cast to a signed byte, as MAVNet's authors do, and 128 is added; without, it
   // is clamped.
@@ -23,30 +25,18 @@ class Radon {
 
  private:
   struct Geometry;
-  // A value for each of the square's eight symmetries. They all use the same weights, so they share vector
-  // instructions, and nothing is gathered.
-  struct Eight {
-    using Four = float __attribute__((vector_size(16)));
-    Four low{}, high{};
 
-    float operator[](int i) const { return i < 4 ? low[i] : high[i - 4]; }
-    void set(int i, float value) { (i < 4 ? low : high)[i % 4] = value; }
-    Eight operator+(const Eight& b) const { return {low + b.low, high + b.high}; }
-    Eight operator*(float factor) const { return {low * factor, high * factor}; }
-  };
-  struct Stretch {
-    Eight start, slope;
-  };
+  void project();
+  void back_project();
+  template <class T>
+  std::span<const float> reconstruction(std::span<T> picture);
 
-  void project(std::span<const float> picture);
-  void filter();
-  void back_project(std::span<float> picture);
-
+  const frame::Kernels& kernels_;
   std::shared_ptr<const Geometry> geometry_;
-  std::vector<Eight> copies_;
-  std::vector<float> projections_, filtered_;  // [angle][bin]
-  std::vector<Stretch> stretches_;
-  std::vector<float> picture_;
+  std::vector<float> picture_;  // with one more value, which stands for all that lie outside
+  std::vector<frame::Eight> points_, rays_;
+  std::vector<float> projections_, filtered_;  // [bin][angle]
+  std::vector<frame::Stretch> stretches_;
 };
 
 }  // namespace tercel

@@ -1,4 +1,4 @@
-tercel_tests(frame SOURCES preprocess_test.cpp radon_test.cpp USES tercel_image)
+tercel_tests(frame SOURCES preprocess_test.cpp radon_test.cpp resampler_test.cpp USES tercel_image)
 if(TERCEL_RUNTIME_ONLY)
   return()
 endif()

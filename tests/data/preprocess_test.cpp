@@ -6,7 +6,6 @@ namespace tercel {
 namespace {
 
 using Color = Preprocessing::Color;
-using Resize = Preprocessing::Resize;
 
 Image run(Preprocessor& preprocessor, const ImageView& frame) {
   const Preprocessing& settings = preprocessor.settings();
@@ -18,67 +17,6 @@ Image run(Preprocessor& preprocessor, const ImageView& frame) {
 Image run(const Preprocessing& settings, const ImageView& frame) {
   Preprocessor preprocessor(settings);
   return run(preprocessor, frame);
-}
-
-double exact_weight(int output, int input, double inputs, double outputs, Resize resize) {
-  const double scale = inputs / outputs;
-  if (resize == Resize::area) {
-    return std::max(std::min((output + 1) * scale, input + 1.0) - std::max(output * scale, input + 0.0), 0.0) / scale;
-  }
-  return std::max(1 - std::abs(std::clamp((output + 0.5) * scale - 0.5, 0.0, inputs - 1) - input), 0.0);
-}
-
-double exact_level(const Image& frame, const Preprocessing& settings, int x, int y, int channel) {
-  const int left = std::lround(settings.crop.left * frame.width());
-  const int top = std::lround(settings.crop.top * frame.height());
-  const int width = std::lround(settings.crop.right * frame.width()) - left;
-  const int height = std::lround(settings.crop.bottom * frame.height()) - top;
-  double sum = 0;
-  for (int j = 0; j < height; ++j) {
-    const double down = exact_weight(y, j, height, settings.height, settings.resize);
-    for (int i = 0; down > 0 && i < width; ++i) {
-      const uint8_t* p = frame.at(left + i, top + j);
-      const double level = frame.channels() == 1          ? p[0]
-                           : settings.color == Color::rgb ? p[channel]
-                                                          : 0.299 * p[0] + 0.587 * p[1] + 0.114 * p[2];
-      sum += down * exact_weight(x, i, width, settings.width, settings.resize) * level;
-    }
-  }
-  return sum;
-}
-
-TEST(Preprocess, MatchesDoublePrecisionOnRandomShapes) {
-  Random random(7);
-  const auto between = [&](int low, int high) { return static_cast<int>(random.integer(low, high)); };
-  for (int trial = 0; trial < 200; ++trial) {
-    const Image frame = noise(between(4, 90), between(4, 40), random.chance(0.3) ? 1 : 3, trial);
-    Preprocessing settings = {
-        between(1, 24), between(1, 16), static_cast<Color>(between(0, 1)), {}, static_cast<Resize>(between(0, 1))};
-    if (random.chance(0.5))
-      settings.crop = {random.uniform(0, 0.3), random.uniform(0, 0.3), random.uniform(0.7, 1), random.uniform(0.7, 1)};
-    const Image out = run(settings, frame);
-    double worst = 0;
-    for (int y = 0; y < out.height(); ++y) {
-      for (int x = 0; x < out.width(); ++x) {
-        for (int c = 0; c < out.channels(); ++c)
-          worst = std::max(worst, std::abs(out.at(x, y)[c] - exact_level(frame, settings, x, y, c)));
-      }
-    }
-    // Each rounding to a byte costs half a level, and turning grey is one more.
-    ASSERT_LT(worst, frame.channels() > settings.channels() ? 1.05 : 0.55) << "trial " << trial;
-  }
-}
-
-// Exported models depend on these very bytes, on every processor.
-TEST(Preprocess, BytesAreFixedByTheFormat) {
-  const auto digest = [](const Preprocessing& settings) {
-    const Image out = run(settings, noise(131, 77, 3));
-    uint64_t sum = 0;
-    for (const uint8_t level : out.pixels()) sum = mix(sum, level);
-    return sum;
-  };
-  EXPECT_EQ(digest({50, 30, Color::grey, {0.1, 0.2, 0.9, 1}, Resize::area}), 15220907577602567162U);
-  EXPECT_EQ(digest({50, 90, Color::rgb, {}, Resize::bilinear}), 4980291101291194796U);
 }
 
 TEST(Preprocess, AreaTurnsFineStripesToEvenGrey) {
@@ -119,6 +57,15 @@ TEST(Preprocess, OneInstanceFollowsChangesOfSizeFormatAndStride) {
       EXPECT_EQ(run(reused, {padded_bgr.at(0, 0), width, 3, padded_bgr.view().stride, PixelFormat::bgr}),
                 run(settings, rgb));
     }
+  }
+}
+
+TEST(Preprocess, OneInstanceFollowsAChangeOfYuvCoding) {
+  const std::vector<uint8_t> buffer = noise(40, 6, 1).pixels();
+  Preprocessor reused({9, 3}, 2);
+  for (const bool full_range : {false, true}) {
+    const auto frame = ImageView::in_buffer(buffer, 40, 4, PixelFormat::nv12, {.full_range = full_range});
+    EXPECT_EQ(run(reused, frame), run({9, 3}, frame));
   }
 }
 

@@ -65,6 +65,19 @@ TEST(Radon, GivesTheKnownValues) {
   }
 }
 
+TEST(Radon, EveryKernelGivesTheSameBits) {
+  Random random(1);
+  std::vector<float> picture(31 * 31);
+  for (float& value : picture) value = static_cast<float>(random.integer(0, 255));
+  std::vector<float> best = picture;
+  Radon(31).reconstruct(best);
+  for (const frame::Kernels* kernels : frame::supported_kernels()) {
+    std::vector<float> result = picture;
+    Radon(31, *kernels).reconstruct(result);
+    EXPECT_EQ(result, best) << kernels->name;
+  }
+}
+
 TEST(Radon, MatchesItsDefinitionAtOtherSizes) {
   for (const int side : {9, 12, 14, 23}) {
     Random random(side);

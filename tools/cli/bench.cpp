@@ -55,17 +55,25 @@ void print_profile(const Json& steps) {
   print_table(rows);
 }
 
+PixelFormat frame_format(const std::string& name) {
+  using enum PixelFormat;
+  return name == "yuv420" ? yuv420 : name == "nv12" ? nv12 : name == "yuyv" ? yuyv : rgb;
+}
+
 void bench_inference(const BenchOptions& options, const Common& common) {
   const Model model = options.source.any_model();
   Predictor predictor(model, {.threads = common.threads, .device = common.device()});
   fill_randomly(predictor.pixels(0));
-  Image frame;
+  std::vector<uint8_t> buffer;
+  ImageView frame;
   double preprocess_ms = 0;
   if (!options.frame.empty()) {
     const auto [width, height] = parse_size("--frame", options.frame);
-    frame = Image(width, height, 3);
-    fill_randomly({frame.at(0, 0), frame.pixels().size()});
-    Preprocessor preprocessor(predictor.preprocessing());
+    // Enough for any format.
+    buffer.resize(size_t{3} * (width + 1) * height);
+    fill_randomly(buffer);
+    frame = ImageView::in_buffer(buffer, width, height, frame_format(options.frame_format));
+    Preprocessor preprocessor(predictor.preprocessing(), common.threads);
     const std::vector<double> times = time_calls(200, [&] { preprocessor.run(frame, predictor.pixels(0)); });
     preprocess_ms = 1e3 * times[times.size() / 2];
   }
@@ -131,12 +139,17 @@ Action bench_verb(Arguments& arguments) {
   arguments.required("MODEL", options->source.name, "A .tercel or .onnx file, a run folder or a config");
   arguments.flag("--train", options->train, "Time forward, backward and update, on a batch that is in memory");
   arguments.option("--runs", options->runs, "How many; about two seconds' worth by default");
-  arguments.option("--frame", options->frame, "Start from an RGB frame of this size, such as 1280x720");
+  arguments.option("--frame", options->frame, "Start from a frame of this size, such as 1280x720");
+  arguments.choice("--frame-format", options->frame_format, {"rgb", "yuv420", "nv12", "yuyv"},
+                   "Of that frame; rgb by default");
   arguments.flag("--profile", options->profile, "Also time each kernel");
   options->source.declare_description(arguments);
   options->source.declare_settings(arguments);
   arguments.device();
-  return [options](const Common& common) { (options->train ? bench_training : bench_inference)(*options, common); };
+  return [options](const Common& common) {
+    if (options->frame.empty() && !options->frame_format.empty()) throw InputError("--frame-format needs --frame");
+    (options->train ? bench_training : bench_inference)(*options, common);
+  };
 }
 
 }  // namespace tercel::cli

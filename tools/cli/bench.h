@@ -10,7 +10,7 @@ namespace tercel::cli {
 
 struct BenchOptions {
   ConfigArguments source;
-  std::string frame;
+  std::string frame, frame_format;
   int runs = 0;
   bool train = false;
   bool profile = false;
