@@ -68,7 +68,7 @@ Predictor::Predictor(const Model& model, const PredictorOptions& options)
 
 Predictor::Predictor(const Model& model, const PredictorOptions& options, const Graphs& graphs)
     : heads_(trained_heads(model.heads)),
-      preprocessor_(graphs.input),
+      preprocessor_(graphs.input, options.threads),
       batch_(options.batch),
       program_(compile_for(graphs.split ? graphs.split->window : graphs.whole, graphs.input, options)),
       newest_frame_(takes_single_frames(graphs.input, options) ? graphs.input.bytes() : 0) {
