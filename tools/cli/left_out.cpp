@@ -1,5 +1,4 @@
-// A runtime-only build links this in place of the files that need training, the simulator, ONNX or a GPU. So every
-// other file compiles alike in both builds.
+// A runtime-only build links this in place of the files that need training, the simulator, ONNX or a GPU.
 
 #include "core/onnx/model.h"
 #include "tools/cli/bench.h"
