@@ -62,6 +62,29 @@ use_conda() {
   PATH=$environment/bin:$PATH
 }
 
+# use_sysroot ARCHITECTURE RELEASE PACKAGE... unpacks Debian's packages for another processor into the cache, unless
+# they are there already, and names that folder in TERCEL_SYSROOT. The system's own packages are left alone.
+use_sysroot() {
+  export TERCEL_SYSROOT=$TERCEL_CACHE/sysroot-$1-$2
+  local architecture=$1 release=$2 mode=chrootless link
+  shift 2
+  [[ $(cat "$TERCEL_SYSROOT/packages" 2>/dev/null) != "$*" ]] || return 0
+  need_packages mmdebstrap debian-archive-keyring
+  heading "Unpacking Debian $release's $architecture libraries into $TERCEL_SYSROOT"
+  rm -rf "$TERCEL_SYSROOT"
+  mkdir -p "$TERCEL_CACHE"
+  # Either mode leaves the files to this user, and extracting runs none of the packages' scripts.
+  ((EUID != 0)) || mode=root
+  mmdebstrap --quiet --mode=$mode --variant=extract --architectures="$architecture" --include="$*" \
+    "$release" "$TERCEL_SYSROOT" >&2
+  # Installing would have made this link, and absolute ones would lead out to the host's files.
+  [[ -e $TERCEL_SYSROOT/lib ]] || ln -s usr/lib "$TERCEL_SYSROOT/lib"
+  find "$TERCEL_SYSROOT" -type l -lname '/*' | while read -r link; do
+    ln -sfnr "$TERCEL_SYSROOT$(readlink "$link")" "$link"
+  done
+  echo "$*" >"$TERCEL_SYSROOT/packages"
+}
+
 use_peers() { use_python peers tools/bench/requirements.txt; }
 
 # cmake_build FOLDER [OPTION...] configures and builds.
