@@ -53,8 +53,10 @@ TEST_F(Cli, ChecksInspectsAndBenches) {
   EXPECT_EQ(checked["labels"]["red"]["count"], 66);
   EXPECT_LT(checked["labels"]["steering"]["min"], -0.5);
   EXPECT_EQ(json({"inspect", "dronet"})["params"], 320930);
-  for (const Words& words : {Words{"bench", "stripes.json", "--runs", "3", "--frame", "320x240"},
-                             Words{"bench", "stripes.json", "--runs", "3", "--train", "--profile"}}) {
+  for (const Words& words :
+       {Words{"bench", "stripes.json", "--runs", "3", "--frame", "320x240"},
+        Words{"bench", "stripes.json", "--runs", "3", "--frame", "33x7", "--frame-format", "yuv420"},
+        Words{"bench", "stripes.json", "--runs", "3", "--train", "--profile"}}) {
     const Json timed = json(words);
     EXPECT_EQ(timed.contains("preprocess_ms"), words[4] == "--frame");
     for (const char* key : {"median_ms", "p99_ms", "samples_per_s", "batch", "params", "macs", "threads"})
