@@ -11,7 +11,8 @@ Predictor batch_predictor(const Model& model, int threads, Device device, int64_
   return Predictor(model, {.threads = threads,
                            .device = device,
                            .batch = static_cast<int>(std::min(batch, samples)),
-                           .whole_windows = true, .logits = logits});
+                           .whole_windows = true,
+                           .logits = logits});
 }
 
 }  // namespace tercel

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/base/random.h"
+#include "core/ops/levels.h"
 #include "deploy/predict/predictor.h"
 #include "tools/cli/console.h"
 
@@ -61,7 +62,8 @@ PixelFormat frame_format(const std::string& name) {
 }
 
 void bench_inference(const BenchOptions& options, const Common& common) {
-  const Model model = options.source.any_model();
+  Model model = options.source.any_model();
+  if (options.int8 && !is_int8(model.graph)) model = quantised_for_timing(model, common.threads);
   Predictor predictor(model, {.threads = common.threads, .device = common.device()});
   fill_randomly(predictor.pixels(0));
   std::vector<uint8_t> buffer;
@@ -102,6 +104,9 @@ void report(const BenchOptions& options, const Common& common, const Model& mode
   const std::vector<double> times = time_calls(options.runs, call);
   const double median = times[times.size() / 2];
   const double p99 = times[times.size() * 99 / 100];
+  const bool in_bytes = std::ranges::any_of(programs, [](const Program* each) {
+    return std::ranges::any_of(each->graph().tensors(), [](Tensor tensor) { return tensor.is("int8_conv"); });
+  });
   Json json{{"median_ms", 1e3 * median},
             {"mean_ms", 1e3 * std::reduce(times.begin(), times.end()) / static_cast<double>(times.size())},
             {"p99_ms", 1e3 * p99},
@@ -112,7 +117,9 @@ void report(const BenchOptions& options, const Common& common, const Model& mode
             {"macs", count_multiply_adds(model.graph)},
             {"threads", common.threads},
             {"isa", program.target()},
-            {"precision", tf32 ? "tf32" : "float32"},
+            {"precision", in_bytes ? "int8"
+                          : tf32   ? "tf32"
+                                   : "float32"},
             {"arena_mb", static_cast<double>(arena_bytes) / 1e6},
             {"peak_mb", peak_megabytes()}};
   if (preprocess_ms > 0) json["preprocess_ms"] = preprocess_ms;
@@ -138,6 +145,7 @@ Action bench_verb(Arguments& arguments) {
                      "bench pmtd --threads 1 --frame 1280x720");
   arguments.required("MODEL", options->source.name, "A .tercel or .onnx file, a run folder or a config");
   arguments.flag("--train", options->train, "Time forward, backward and update, on a batch that is in memory");
+  arguments.flag("--int8", options->int8, "Quantise it first, calibrating on random input");
   arguments.option("--runs", options->runs, "How many; about two seconds' worth by default");
   arguments.option("--frame", options->frame, "Start from a frame of this size, such as 1280x720");
   arguments.choice("--frame-format", options->frame_format, {"rgb", "yuv420", "nv12", "yuyv"},

@@ -13,6 +13,7 @@ struct BenchOptions {
   std::string frame, frame_format;
   int runs = 0;
   bool train = false;
+  bool int8 = false;
   bool profile = false;
 };
 
@@ -22,6 +23,7 @@ void report(const BenchOptions& options, const Common& common, const Model& mode
             const std::vector<Program*>& programs, int batch, bool tf32, const std::function<void()>& call,
             double preprocess_ms = 0);
 
+Model quantised_for_timing(const Model& model, int threads);
 void bench_training(const BenchOptions& options, const Common& common);
 
 }  // namespace tercel::cli

@@ -1,11 +1,15 @@
 #include "core/base/random.h"
 #include "tools/cli/bench.h"
+#include "train/int8/search.h"
 #include "train/training_step.h"
 
 namespace tercel::cli {
 
+Model quantised_for_timing(const Model& model, int threads) { return int8::quantised_on_noise(model, threads); }
+
 void bench_training(const BenchOptions& options, const Common& common) {
-  if (!options.frame.empty()) throw InputError("--frame times inference, and does not go with --train");
+  if (!options.frame.empty() || options.int8)
+    throw InputError("{} times inference, and does not go with --train", options.int8 ? "--int8" : "--frame");
   const Model model = options.source.any_model();
   Task task = Task::of(model);
   TrainOptions settings;

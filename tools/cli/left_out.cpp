@@ -49,6 +49,7 @@ std::optional<Model> guess_from_onnx(const ConfigArguments&) { refuse("ONNX", ex
 TensorFile run_onnx(const std::string&, const std::function<TensorFile()>&, const Common&) {
   refuse("ONNX", export_first);
 }
+Model quantised_for_timing(const Model&, int) { refuse("quantising", export_first); }
 void bench_training(const BenchOptions&, const Common&) { refuse("training"); }
 void fly_simulated(const FlyOptions&, const Mission&, const Model*, const Common&) { refuse("the simulator"); }
 
