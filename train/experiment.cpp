@@ -64,7 +64,10 @@ TrainOptions TrainOptions::read(const Config& train) {
   if (train.get("from_scratch", false)) {
     if (!init.empty()) train.fail("from_scratch", "does not go with --init or train.init");
     options.frozen.clear();
-    options.stages = {{options.epochs, options.stages.front().learning_rate}};
+    const Stage last = options.stages.back();
+    const int in_float = options.epochs - (last.int8 ? last.epochs : 0);
+    options.stages.assign(in_float > 0 ? 1 : 0, {in_float, options.stages.front().learning_rate});
+    if (last.int8) options.stages.push_back({last.epochs, last.learning_rate, {}, true});
   }
   return options;
 }

@@ -85,7 +85,7 @@ LibraryWeights::LibraryWeights(const fs::path& path) : file_(fs::is_directory(pa
   // Training on several GPUs, and torch.compile, wrap a network and so lengthen its names.
   const std::regex wrappers(R"(^((module|_orig_mod|model)\.)+)");
   for (auto& [name, array] : read_safetensors(file_).tensors)
-    tensors_[std::regex_replace(name, wrappers, "")] = std::move(array);
+    tensors_[std::regex_replace(name, wrappers, "")] = array.with_precision(DType::f32);
   from_timm_ = has_name_with(".conv_dw.");
   is_segmenter_ = has_name_with("backbone.");
   is_v3_ = has_name_with(".block.") || has_name_with(".se.");

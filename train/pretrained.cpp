@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/onnx/model.h"
+#include "core/ops/levels.h"
 #include "data/dataset/known_classes.h"
 #include "models/networks.h"
 #include "train/library_weights.h"
@@ -78,6 +79,8 @@ std::vector<std::string> copy_from(const fs::path& file, const Model& model, std
     return weights.copy_to(model);
   }
   const Model source = load_any_model(file);
+  if (is_int8(source.graph))
+    throw InputError("{}: it is int8; start from the float model that it came from", file.string());
   if (source.preprocessing != model.preprocessing)
     notes.push_back("those weights were trained on another input: " + source.preprocessing);
   return at_place(file.string(), [&] { return copy_weights(source, model); });

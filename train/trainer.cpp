@@ -250,7 +250,7 @@ class Trainer {
       }
     }
     record.can_be_best = std::ssize(history_.epochs) >= experiment_.task.first_full_epoch() &&
-                         is_int8(model_.graph) == options_.stages.back().int8;
+                         (is_int8(model_.graph) || !options_.stages.back().int8);
     history_.epochs.push_back(record);
     follow_lead_history();
     if (!folder_) return;

@@ -48,7 +48,7 @@ void predict_tensors(const Model& model, const Options& options, const Common& c
   if (each != wanted)
     throw InputError("{}: '{}' must be {}, not {}", file, image_input, to_string(wanted), to_string(images.type()));
 
-  Predictor predictor = batch_predictor(model, common.threads, common.device(), count);
+  Predictor predictor = batch_predictor(model, common.threads, common.device(), count, /*logits=*/true);
   TensorFile results;
   for (const Head& head : predictor.heads()) {
     Shape shape = model.graph.find_output(head.name).shape();
