@@ -1,13 +1,11 @@
 """The programs that are timed, each in a process of its own."""
 
-import ctypes.util
 import json
 import os
+import re
+import signal
 import subprocess
-import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,26 +25,8 @@ class Case:
     training: bool
     batch: int
     threads: int
-    runs: int  # in each turn
+    runs: int = 1  # in each turn
     scale: float = 1  # of the image's sides
-
-
-@dataclass(frozen=True)
-class Mode:
-    name: str
-    package: str
-    flags: tuple[str, ...] = ()
-    tcmalloc: bool = False
-
-
-TRAINING_MODES = [
-    Mode("contiguous", "torch"),
-    Mode("contiguous+tcmalloc", "torch", tcmalloc=True),
-    Mode("channels-last", "torch", ("--channels-last",)),
-    Mode("channels-last+tcmalloc", "torch", ("--channels-last",), tcmalloc=True),
-    Mode("compiled+channels-last+tcmalloc", "torch", ("--channels-last", "--compile"), tcmalloc=True),
-]
-INFERENCE_MODES = [Mode("all optimisations", "onnxruntime")]
 
 
 def output_of(command: list[str]) -> str:
@@ -56,17 +36,16 @@ def output_of(command: list[str]) -> str:
     return result.stdout
 
 
-@contextmanager
-def model_for(case: Case) -> Iterator[Path]:
-    """The config or the ONNX file that Tercel is given."""
-    if not WORKLOADS[case.network].imported:
-        yield ROOT / "configs" / f"{case.network}.json"
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "network.onnx")
-        script = str(Path(__file__).with_name("imported.py"))
-        output_of([sys.executable, script, case.network, str(case.scale), str(file)])
-        yield file
+def reason(status: int, log: str) -> str:
+    """One line on why a process failed."""
+    if status < 0:
+        return f"it crashed with {signal.Signals(-status).name}"
+    errors = re.findall(r"^[\w.]*(?:Error|Exception)\w*: .*", log, re.MULTILINE)
+    return str((errors or log.strip().splitlines() or [f"status {status}"])[-1])[:200]
+
+
+def config_of(case: Case) -> Path:
+    return ROOT / "configs" / f"{case.network}.json"
 
 
 def core_peak() -> float:
@@ -90,40 +69,36 @@ def bench_tercel(program: Path, model: Path, case: Case, *flags: str) -> dict[st
 
 
 class Peer:
-    """A running peer.py. It sleeps between its turns, so it imports and compiles only once."""
+    """A script of this folder that serves a `turns.Channel`. It sleeps between its turns, so it loads only once."""
 
-    def __init__(self, case: Case, mode: Mode) -> None:
-        self.mode = mode
-        self.peak_mb = 0.0
-        environment = os.environ | {"OMP_NUM_THREADS": str(case.threads)}
-        if mode.tcmalloc:
-            library = ctypes.util.find_library("tcmalloc_minimal")
-            if not library:
-                raise BenchError("tcmalloc is missing, and PyTorch is fastest with it: install libtcmalloc-minimal4")
-            environment["LD_PRELOAD"] = library
-        command = [sys.executable, str(Path(__file__).with_name("peer.py")), case.network, mode.package, *mode.flags]
-        command += ["--batch", str(case.batch), "--threads", str(case.threads), "--scale", str(case.scale)]
-        self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115 (it lives until `close`)
+    def __init__(self, name: str, python: str, arguments: list[str], threads: int, allocator: dict[str, str]) -> None:
+        self._name = name
+        environment = os.environ | allocator | {"OMP_NUM_THREADS": str(threads)}
+        command = [python, str(Path(__file__).with_name(arguments[0])), *arguments[1:], "--threads", str(threads)]
+        self._log = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115 (it lives until `close`)
         self._process = subprocess.Popen(
             command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log, text=True
         )
 
-    def wait_until_ready(self) -> str:
-        """Gives its version."""
-        return self._answer()
+    def answer(self) -> Any:
+        """The first is its greeting, which says that it is ready."""
+        assert self._process.stdout
+        if line := self._process.stdout.readline():
+            return json.loads(line)
+        raise BenchError(f"{self._name} failed:\n{self._logged()}")
 
-    def median_ms(self, runs: int) -> float:
-        print(runs, file=self._process.stdin, flush=True)
-        median, self.peak_mb = map(float, self._answer().split())
-        return median
+    def ask(self, **request: object) -> Any:
+        print(json.dumps(request), file=self._process.stdin, flush=True)
+        return self.answer()
+
+    def reason(self) -> str:
+        """Why it gave no answer."""
+        return reason(self._process.wait(), self._logged())
 
     def close(self) -> None:
         self._process.communicate()
         self._log.close()
 
-    def _answer(self) -> str:
-        assert self._process.stdout
-        if line := self._process.stdout.readline():
-            return str(line).strip()
+    def _logged(self) -> str:
         self._log.seek(0)
-        raise BenchError(f"{self.mode.package} ({self.mode.name}) failed:\n{self._log.read()}")
+        return self._log.read()

@@ -1,13 +1,11 @@
-"""One peer in one mode. It prints its version when ready; then each line read is a number of runs to time, and is
-answered with their median in milliseconds and the peak of its memory in MB. The peers get float images, so they are
-spared the scaling that Tercel does.
+"""PyTorch's training in one mode. It greets with its version; then each request is a number of steps to time, and is
+answered with their median in milliseconds and the peak of its memory in MB. It gets float images, so it is spared the
+scaling that Tercel does.
 """
 
 import argparse
 import resource
 import statistics
-import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
@@ -17,7 +15,7 @@ import torch
 from torch.nn import functional as F
 
 from networks import NETWORKS, to_images
-from onnx_session import INPUT, OUTPUT, onnx_session
+from turns import Channel, milliseconds
 from workloads import WORKLOADS
 
 Problem = tuple[torch.nn.Module, torch.Tensor, Callable[[Any], torch.Tensor]]
@@ -77,27 +75,9 @@ def training_step(name: str, batch: int, channels_last: bool, compiled: bool, sc
     return step
 
 
-def inference(name: str, batch: int, threads: int, scale: float) -> Callable[[], object]:
-    network, images, _ = problem(name, batch, scale)
-    images = images.clone(memory_format=torch.contiguous_format)
-    session = onnx_session(network.eval(), images, threads)
-    # Bound buffers keep Python's conversions out of the time.
-    binding = session.io_binding()
-    binding.bind_cpu_input(INPUT, images.numpy())
-    binding.bind_output(OUTPUT)
-    return lambda: session.run_with_iobinding(binding)
-
-
-def milliseconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return (time.perf_counter() - start) * 1000
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("network", choices=WORKLOADS)
-    parser.add_argument("package", choices=["torch", "onnxruntime"], help="torch trains, and onnxruntime infers")
     parser.add_argument("--batch", type=int, required=True)
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--scale", type=float, default=1)
@@ -105,21 +85,18 @@ def main() -> None:
     parser.add_argument("--compile", action="store_true")
     options = parser.parse_args()
 
-    # Whatever the libraries print must not pass for an answer.
-    answers, sys.stdout = sys.stdout, sys.stderr
+    channel = Channel()
     torch.manual_seed(0)
     torch.set_num_threads(options.threads)
     # A network that has learnt its one batch has gradients so small that they would turn denormal, and slow.
     torch.set_flush_denormal(True)
-    if options.package == "torch":
-        work = training_step(options.network, options.batch, options.channels_last, options.compile, options.scale)
-    else:
-        work = inference(options.network, options.batch, options.threads, options.scale)
+    step = training_step(options.network, options.batch, options.channels_last, options.compile, options.scale)
 
-    print(version(options.package), file=answers, flush=True)
-    for runs in sys.stdin:
-        median = statistics.median(milliseconds(work) for _ in range(int(runs)))
-        print(median, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6, file=answers, flush=True)
+    def answer(runs: int) -> tuple[float, float]:
+        median = statistics.median(milliseconds(step, runs))
+        return median, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+
+    channel.serve(version("torch"), answer)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The times that were taken, and their tables."""
+"""The times of training, and what every table is made with."""
 
 import os
 import platform
@@ -26,17 +26,17 @@ class Result:
     multiply_adds: int = 0
 
     def figure(self, times: list[float]) -> str:
-        return f"{self.case.batch * 1000 / median(times):.1f}" if self.case.training else f"{median(times):.3f}"
+        return f"{self.case.batch * 1000 / median(times):.1f}"
 
     def ratio(self) -> float:
         return min(map(median, self.peer_ms.values())) / median(self.tercel_ms)
 
-    def speed_up(self) -> str:
-        """Over the peer's fastest mode, with the lowest and the highest of any one round to show the noise."""
-        fastest = min(self.peer_ms.values(), key=median)
-        rounds = [theirs / ours for theirs, ours in zip(fastest, self.tercel_ms, strict=True)]
-        spread = f" ({min(rounds):.2f} to {max(rounds):.2f})" if len(rounds) > 1 else ""
-        return f"**{self.ratio():.2f}x**{spread}"
+
+def speed_up(theirs: list[float], ours: list[float]) -> str:
+    """With the lowest and the highest of any one round, to show the noise."""
+    rounds = [their / our for their, our in zip(theirs, ours, strict=True)]
+    spread = f" ({min(rounds):.2f} to {max(rounds):.2f})" if len(rounds) > 1 else ""
+    return f"**{median(theirs) / median(ours):.2f}x**{spread}"
 
 
 def hardware() -> str:
@@ -50,16 +50,15 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 
 
 def markdown(results: list[Result]) -> str:
-    """One table, with a row for each result. They are all of training, or all of inference."""
     first = results[0]
-    title, peer = ("Training, samples/s", "PyTorch") if first.case.training else ("Inference, ms", "ONNX Runtime")
-    modes = [f"{peer} {first.peer_version}, {mode}" for mode in first.peer_ms]
-    header = [title, "Batch", "Threads", *modes, f"Tercel, {first.isa}", "Tercel's speed over the best"]
+    modes = [f"PyTorch {first.peer_version}, {mode}" for mode in first.peer_ms]
+    header = ["Training, samples/s", "Batch", "Threads", *modes, f"Tercel, {first.isa}", "Tercel's speed over the best"]
     rows = []
     for result in results:
         case = result.case
         figures = [result.figure(times) for times in (*result.peer_ms.values(), result.tercel_ms)]
-        rows.append([f"`{case.network}`", str(case.batch), str(case.threads), *figures, result.speed_up()])
+        ratio = speed_up(min(result.peer_ms.values(), key=median), result.tercel_ms)
+        rows.append([f"`{case.network}`", str(case.batch), str(case.threads), *figures, ratio])
     return table(header, rows)
 
 

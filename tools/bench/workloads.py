@@ -1,4 +1,4 @@
-"""What a timed training step is, for each shipped config and for some imported networks."""
+"""What is timed, for each shipped config and for some imported networks."""
 
 from dataclasses import dataclass, replace
 
@@ -56,3 +56,12 @@ WORKLOADS = {
 }
 # Those whose geometric mean is the headline.
 HEADLINE = ["pmtd", "dronet", "mavnet", "cnn3d", "pose", "lraspp-small", "lraspp-large"]
+
+# The networks whose inference is timed, each with a scale for its image. The second LR-ASPP Large is at 513x513.
+INFERENCE = [(name, 1.0) for name in HEADLINE] + [("lraspp-large", 513 / 284), ("deeplab-v3-large", 1.0)]
+INFERENCE += [(name, 1.0) for name, workload in WORKLOADS.items() if workload.imported]
+FRAME_SIZE = (1280, 720)
+
+# The forms in which the inference peers get a network. forms.py builds them.
+PLAIN, EARLY_CLASSIFIER, BANDED_NORM = "plain", "early-classifier", "banded-norm"
+SECOND_FORMS = {"lraspp-small": EARLY_CLASSIFIER, "lraspp-large": EARLY_CLASSIFIER, "mavnet": BANDED_NORM}
