@@ -67,6 +67,8 @@ def arg_max_of_planes(planes: Array) -> Array:
 
 
 def arg_max_of_pixels(pixels: Array) -> Array:
+    """Turns each strip into planes."""
+
     def of_strip(strip: Array) -> Array:
         return arg_max_of_planes(cv2.transpose(strip.reshape(-1, strip.shape[-1])).reshape(-1, *strip.shape[:2]))
 

@@ -12,13 +12,16 @@ from typing import Any
 from contestants import BenchError, Case, Peer, bench_tercel, config_of
 from conversions import converted, exported, python_of
 from runtimes.catalogue import PRECISIONS, RUNTIMES, Runtime
+from runtimes.session import ONNX
 from workloads import FRAME_SIZE, WORKLOADS
 
 TERCEL = "Tercel"
-TRIAL_RUNS, TRIAL_SECONDS = 2, 0.03
-TURN_RUNS, TURN_SECONDS = 3, 0.15
-# At each precision, so many go on from the trial at most, if they are within the margin of the fastest.
-FINALISTS, MARGIN = 3, 1.25
+TRIAL_SECONDS = 0.03
+TURN_RUNS, TURN_SECONDS = 3, 0.1
+# Within this factor of the time to beat, a variant gets a second try, lest one disturbance drop the fastest.
+NEAR = 1.5
+# At each precision so many peers go on from the trial at most, if they are within the margin of the time to beat.
+FINALISTS, MARGIN = 3, 1.2
 # glibc would give large blocks back after each run, and fault them in again. OpenVINO aborts under tcmalloc.
 KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 
@@ -78,30 +81,32 @@ class Field:
         return float(peer.ask(variant=entry.variant, runs=runs, seconds=seconds, frame=frame))
 
 
-def finalists(entries: list[Entry]) -> list[Entry]:
-    """Those that could be the fastest in float, or the fastest at either precision."""
+def within(factor: float, entries: list[Entry]) -> list[Entry]:
+    """Those near the time to beat, fastest first. That is the fastest float's for float, and anyone's for int8."""
     ranked = sorted(entries, key=Entry.median)
-    floats, others = ([each for each in ranked if each.precision == precision] for precision in PRECISIONS)
+    floats = [each for each in ranked if each.precision == "float"]
     if not floats:
         raise BenchError("no peer could run the network in float")
-    return [
-        each
-        for group, best in ((floats, floats[0]), (others, ranked[0]))
-        for each in group[:FINALISTS]
-        if each.median() <= MARGIN * best.median()
-    ]
+    to_beat = {"float": floats[0].median(), "int8": ranked[0].median()}
+    return [each for each in ranked if each.median() <= factor * to_beat[each.precision]]
 
 
 def trial(peers: Field, entries: list[Entry], frame: dict[str, Any] | None) -> list[Entry]:
-    """Copies of the entries, timed briefly."""
-    timed = [replace(each, ms=[peers.time(each, TRIAL_RUNS, TRIAL_SECONDS, frame)]) for each in entries]
-    kept = finalists(timed)
-    return [replace(each, dropped=each not in kept) for each in timed]
+    """Copies of the entries, timed briefly. All are dropped but the fastest variant of each finalist."""
+    timed = [replace(each, ms=[peers.time(each, 1, TRIAL_SECONDS, frame)], dropped=True) for each in entries]
+    for entry in within(NEAR, timed):
+        entry.ms = [min(entry.median(), peers.time(entry, 1, TRIAL_SECONDS, frame))]
+    finalists: dict[str, set[str]] = {precision: set() for precision in PRECISIONS}
+    for entry in within(MARGIN, timed):
+        if entry.program not in (programs := finalists[entry.precision]) and len(programs) < FINALISTS:
+            programs.add(entry.program)
+            entry.dropped = False
+    return timed
 
 
 def tercel_turn(tercel: Path, contest: Contest, entry: Entry, runs: int, from_frame: bool) -> None:
     case = contest.case
-    model = exported(case) / "model.onnx" if WORKLOADS[case.network].imported else config_of(case)
+    model = exported(case) / ONNX if WORKLOADS[case.network].imported else config_of(case)
     flags = ["--int8"] if entry.precision == "int8" else []
     if from_frame:
         # OpenCV has no Radon transform.
@@ -147,7 +152,6 @@ def measure(case: Case, parts: list[str], tercel: Path, rounds: int) -> Iterator
         if "frame" in parts:
             config = json.loads(re.sub(r"^\s*//.*", "", config_of(case).read_text(), flags=re.MULTILINE))
             # The layout and the type of a peer's buffers can outweigh a small lead.
-            best = min(each.median() for each in tried if each.precision == "float")
-            near = sorted((each for each in tried if each.median() <= 1.5 * best), key=Entry.median)
-            chosen = [each for index, each in enumerate(near) if index < 2 * FINALISTS or not each.dropped]
+            near = enumerate(within(NEAR, tried))
+            chosen = [each for place, each in near if place < 2 * FINALISTS or not each.dropped]
             yield "frame", final(case, peers, trial(peers, chosen, config), config, tercel, rounds)

@@ -1,17 +1,15 @@
 """Runs a PyTorch network in ONNX Runtime."""
 
-import os
 from typing import Any
 
 import torch
 
-INPUT, OUTPUT = "images", "outputs"
+from runtimes.session import INPUT, OUTPUT
 
 
 def onnx_session(network: torch.nn.Module, example: torch.Tensor, threads: int) -> Any:
     """Exports for the shape of `example`. Fixed shapes let the runtime fold and plan the most."""
-    # The runtime reads this as it loads.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    # Only now, when importing `runtimes` has turned its telemetry off.
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
