@@ -80,7 +80,8 @@ std::vector<std::string> copy_from(const fs::path& file, const Model& model, std
   }
   const Model source = load_any_model(file);
   if (is_int8(source.graph))
-    throw InputError("{}: it is int8; start from the float model that it came from", file.string());
+    throw InputError("{}: it is int8; start from the float model, which a run keeps as checkpoints/float.tercel",
+                     file.string());
   if (source.preprocessing != model.preprocessing)
     notes.push_back("those weights were trained on another input: " + source.preprocessing);
   return at_place(file.string(), [&] { return copy_weights(source, model); });

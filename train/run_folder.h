@@ -23,6 +23,7 @@ class RunFolder {
   fs::path config_file() const { return path_ / config_name; }
   fs::path last_checkpoint() const { return path_ / "checkpoints" / "last.tercel"; }
   fs::path best_checkpoint() const { return path_ / "checkpoints" / "best.tercel"; }
+  fs::path float_checkpoint() const { return path_ / "checkpoints" / "float.tercel"; }
   fs::path metrics_file() const { return path_ / "metrics.csv"; }
   fs::path model_file() const { return path_ / run_model_file; }
   fs::path report_file() const { return path_ / "report.html"; }

@@ -37,6 +37,7 @@ Head read_head(const Config& section) {
   if (!head.has_classes() && !head.classes.empty())
     section.fail("classes", "only a head of type 'classes' or 'segmentation' has them");
   if (head.type == Head::Type::segmentation) {
+    if (head.classes.size() > 255) section.fail("classes", "a mask holds at most 255");
     head.ignore = section.get("ignore", head.ignore, {0, 255});
     head.others = section.get("others", head.others);
     if (!head.others.empty() && !std::ranges::contains(head.classes, head.others))

@@ -62,6 +62,11 @@ class Trainer {
   bool validates() const { return !data_.dataset().validation.empty(); }
 
   void start() {
+    // Now, and not after all the epochs in float.
+    if (const Stage& last = options_.stages.back(); last.int8) {
+      at_place("train.stages", [&] { int8::expect_layers(model_.graph); });
+      frozen_in_int8_ = at_place("train.frozen", [&] { return matching_variables(model_.graph, last.frozen); });
+    }
     if (folder_) load_start();
     follow_lead();
     if (history_.data_fingerprint != data_.fingerprint())
@@ -102,6 +107,8 @@ class Trainer {
   // The lead's, with all that its store holds. One that has resumed within the stage is int8 already.
   void turn_to_int8() {
     if (folder_ && !is_int8(model_.graph)) {
+      // From here on the other checkpoints are int8, from which there is no way back.
+      if (history_.step > 0) write_file(folder_->float_checkpoint(), encode_model(model_));
       const int8::Quantiser quantiser(model_.graph, int8::calibration_samples(data_, Subset::train, hardware_.threads));
       model_.graph = quantiser.quantise(quantiser.layers(), /*for_training=*/true);
     }
@@ -137,11 +144,14 @@ class Trainer {
     for (stage_ = {}; stage_.end <= std::ssize(history_.epochs); ++entered)
       stage_ = {stage_.end, stage_.end + options_.stages[entered].epochs};
     const Stage& stage = options_.stages[entered - 1];
-    const TrainOptions options = options_.during(stage);
+    TrainOptions options = options_.during(stage);
     stage_.rate = options.optimiser.rate;
     model_.graph.store()->synchronise();
     step_.reset();
-    if (stage.int8) turn_to_int8();
+    if (stage.int8) {
+      turn_to_int8();
+      options.frozen = int8::counterparts(model_.graph, frozen_in_int8_);
+    }
     step_ = std::make_unique<TrainingStep>(model_, experiment_.task, options, hardware_, loader_.distinct_inputs());
     if (progress().in_stage().step == 0) Optimiser::forget(*model_.graph.store());
     if (options_.stages.size() > 1) {
@@ -293,6 +303,7 @@ class Trainer {
   std::unique_ptr<TrainingStep> step_;
   Predictor predictor_;
   History history_;
+  std::set<std::string> frozen_in_int8_;  // by their names in the float model
   bool loss_pending_ = false;
   std::optional<Clock::time_point> first_step_;
   int64_t epochs_begun_ = 0, samples_ = 0;

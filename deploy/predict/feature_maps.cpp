@@ -22,7 +22,9 @@ Tensor finishing_step(Tensor tensor) {
   if (readers.size() != 1) return {};
   const Tensor next = readers[0];
   const bool activates = next.op().formula && next.inputs().size() == 1 && next.shape() == tensor.shape();
-  return activates || next.is("batch_norm") || (next.is("add") && next.input(1).is_variable()) ? next : Tensor();
+  // In int8 a sum is scaled too, and the ends of its levels may be its ReLU.
+  const bool adjusts = (next.is("add") || next.is("multiply") || next.is("byte_levels")) && next.input(1).is_variable();
+  return activates || adjusts || next.is("batch_norm") ? next : Tensor();
 }
 
 Graph up_to_layer(const Graph& whole, const std::string& layer) {
@@ -72,9 +74,9 @@ Image sheet_of(const OutputMap& maps) {
 }  // namespace
 
 std::string layer_name(Tensor tensor) {
-  if (!(tensor.is("conv") || tensor.is("batch_norm")) || !tensor.input(1).is_variable()) return "";
-  const std::string& variable = tensor.input(1).name();
-  return variable.substr(0, variable.rfind('.'));
+  if (!tensor.is("conv") && !tensor.is("batch_norm")) return "";
+  const Tensor variable = tensor.input(1).is("weight_levels") ? tensor.input(1).input(0) : tensor.input(1);
+  return variable.is_variable() ? variable.name().substr(0, variable.name().rfind('.')) : "";
 }
 
 FeatureViewer::FeatureViewer(const Model& model, const std::string& layer, const PredictorOptions& options)

@@ -27,6 +27,10 @@ bool gives_mask(const Head& head, const PredictorOptions& options) {
 
 // With each mask in the place of its logits, which the CPU then never stores at full size.
 Graph with_masks(const Model& model, const PredictorOptions& options) {
+  for (const Head& head : model.heads) {
+    if (head.type == Head::Type::segmentation && head.width() > 255)
+      throw InputError("the output '{}' has {} classes, and a mask holds at most 255", head.name, head.width());
+  }
   Graph graph = clone(model.graph);
   for (const auto& [name, tensor] : graph.take_outputs()) {
     const auto head = std::ranges::find(model.heads, name, &Head::name);

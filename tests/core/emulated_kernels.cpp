@@ -42,6 +42,10 @@ Ints16 _mm512_maskz_cvtepu8_epi32(__mmask16 /*all*/, __m128i bytes) {
 }  // namespace
 #endif
 
+// Its alias takes the wrong arguments.
+#undef _mm512_madd_epi16
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
+
 // SIMDe rounds these twice.
 #undef _mm256_fmadd_ps
 #undef _mm512_fmadd_ps

@@ -32,6 +32,10 @@ TEST_F(SmallFiles, Int8PrintsTheScoresThatEvaluationFinds) {
   EXPECT_TRUE(read_file(folder / "a.tercel") == read_file(folder / "b.tercel"));
   EXPECT_EQ(json({"bench", "a.tercel", "--runs", "2"})["precision"], "int8");
   EXPECT_EQ(json({"bench", "stripes.json", "--int8", "--runs", "2"})["precision"], "int8");
+  EXPECT_EQ(json({"inspect", "a.tercel"})["layers"][0]["params"], json({"inspect", "run"})["layers"][0]["params"]);
+  json({"predict", "a.tercel", "data/frame_0.jpg", "--features", "stem", "--out", "stem.png"});
+  EXPECT_TRUE(fs::exists(folder / "stem.png"));
+  expect_failure(run({"train", "stripes.json", "--init", "a.tercel"}), 2, {"a.tercel", "int8"});
   expect_failure(run({"export", "a.tercel", "--out", "a.onnx"}), 2, {"a.onnx", "float32"});
   expect_failure(run({"export", "run", "--int8", "--out", "c.tercel"}), 2, {"--data"});
 }

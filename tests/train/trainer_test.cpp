@@ -76,12 +76,29 @@ TEST_F(Trainer, AnInt8StageLearnsResumesAndGivesAnInt8Model) {
   const Values tensors = decode_safetensors(file("whole/model.tercel")).tensors;
   EXPECT_EQ(tensors.at("stem.int8.weight").type().dtype, DType::i8);
 
+  EXPECT_FALSE(decode_safetensors(file("whole/checkpoints/float.tercel")).tensors.contains("stem.int8.weight"));
+
   // Within the float stage, at its end, and within the other.
   for (const int steps : {3, 7, 8}) EXPECT_FALSE(run("broken", settings, steps).evaluation);
   run("broken", settings);
   EXPECT_TRUE(file("broken/model.tercel") == file("whole/model.tercel"));
   EXPECT_THAT([&] { run("c", {R"(train.stages=[{"epochs": 1, "int8": true}, {"epochs": 1}])"}); },
               RefusedWith("no stage can follow"));
+}
+
+TEST_F(Trainer, AnInt8StageFreezesLayersByTheirFloatNames) {
+  const auto weights_after = [&](int epochs) {
+    const std::string stages = fmt::format(
+        R"(train.stages=[{{"epochs": 1}}, {{"epochs": {}, "int8": true, "frozen": ["stem.weight", "*.bn1.*"]}}])",
+        epochs);
+    run(std::to_string(epochs), {"train.epochs=null", stages});
+    return decode_safetensors(file(fmt::format("{}/checkpoints/last.tercel", epochs))).tensors;
+  };
+  const Values one = weights_after(1), two = weights_after(2);
+  EXPECT_TRUE(one.at("stem.int8.weight").bytes() == two.at("stem.int8.weight").bytes());
+  EXPECT_FALSE(one.at("block1.conv1.int8.weight").bytes() == two.at("block1.conv1.int8.weight").bytes());
+  EXPECT_THAT([&] { run("c", {R"(train.stages=[{"epochs": 1}, {"epochs": 1, "int8": true, "frozen": ["x"]}])"}, 0); },
+              RefusedWith("matches no parameter"));
 }
 
 TEST_F(Trainer, RepeatsAndResumesToTheSameBytes) {

@@ -64,10 +64,10 @@ int8::Outcome shrink(const Model& model, const Options& options, double most_los
 }
 
 std::string describe(const int8::Outcome& outcome, const char* precision) {
-  std::string text;
+  std::string text = outcome.layers > 0 ? fmt::format("Calibrated on {} samples.\n", outcome.calibration_samples) : "";
   for (const int8::Comparison& score : outcome.scores) {
-    text += fmt::format("{} {}: {:.4f} in float32, {:.4f} in {}\n", score.head, score.metric, score.before, score.after,
-                        precision);
+    text += fmt::format("{} {} on {} samples: {:.4f} in float32, {:.4f} in {}\n", score.head, score.metric,
+                        score.samples, score.before, score.after, precision);
   }
   if (outcome.in_float.empty()) return text;
   return text + fmt::format("{} of {} layers stay in float32: {}\n", outcome.in_float.size(), outcome.layers,
@@ -85,7 +85,8 @@ void export_file(const Options& options, const Common& common) {
   if (int8::worst_loss(outcome.scores) > *most_loss) {
     throw Error("{}: not written: it would lose {:.2f} points, and --max-loss is {}{}\n{}", options.out,
                 int8::worst_loss(outcome.scores), *most_loss,
-                options.int8 ? "; try a last training stage with int8" : "", describe(outcome, precision));
+                options.int8 ? "; calibrate on more data, or end its training with an int8 stage" : "",
+                describe(outcome, precision));
   }
   const ExportResult result = export_model(outcome.model, options.out, common.threads, options.fp16);
   if (common.json) {

@@ -29,10 +29,13 @@ Json layers_json(const Graph& stored) {
     // A layer that is used again, as a recurrent one is, has its parameters listed once.
     int64_t parameters = 0;
     const auto count = [&](Tensor operand) {
+      if (operand.is("weight_levels")) operand = operand.input(0);
       if (operand.is("parameter") && listed.insert(operand.id()).second) parameters += operand.size();
     };
     std::ranges::for_each(tensor.inputs(), count);
-    for (const Tensor reader : uses.readers(tensor)) {
+    // The bias of an int8 layer follows its multiplier.
+    const bool in_int8 = convolves && tensor.input(1).is("weight_levels") && !uses.readers(tensor).empty();
+    for (const Tensor reader : uses.readers(in_int8 ? uses.readers(tensor)[0] : tensor)) {
       if (reader.is("add")) std::ranges::for_each(reader.inputs(), count);
     }
     layers.push_back({{"name", layer_name(tensor)},

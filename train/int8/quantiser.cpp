@@ -218,6 +218,19 @@ Network checked_network(const Graph& graph) {
 
 }  // namespace
 
+void expect_layers(const Graph& graph) { checked_network(graph); }
+
+std::vector<std::string> counterparts(const Graph& graph, const std::set<std::string>& names) {
+  std::vector<std::string> patterns;
+  for (const Tensor parameter : graph.parameters()) {
+    const std::string &name = parameter.name(), layer = name.substr(0, name.rfind(".int8"));
+    if (!names.contains(layer) && !names.contains(layer + ".weight")) continue;
+    std::string& pattern = patterns.emplace_back();
+    for (const char letter : name) pattern += {'\\', letter};
+  }
+  return patterns;
+}
+
 Quantiser::Quantiser(const Graph& graph, const Samples& samples)
     : network_(checked_network(graph)), statistics_(calibrate(network_, samples)) {}
 

@@ -21,4 +21,10 @@ class Quantiser {
   std::map<int, Statistics> statistics_;
 };
 
+// Refuses a graph that is int8 already, or has no layer that could be.
+void expect_layers(const Graph& graph);
+
+// Shell patterns for the parameters of an int8 graph that stand for these variables of its float one.
+std::vector<std::string> counterparts(const Graph& graph, const std::set<std::string>& names);
+
 }  // namespace tercel::int8

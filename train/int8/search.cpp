@@ -89,8 +89,8 @@ std::vector<Comparison> Judge::compare(const Model& other) const {
   std::vector<Comparison> scores;
   for (const auto [was, is] : std::views::zip(before_.heads, after.heads)) {
     const char* metric = main_metric(was.head);
-    scores.push_back(
-        {was.head.name, metric, find_metric(was.score.metrics, metric), find_metric(is.score.metrics, metric)});
+    scores.push_back({was.head.name, metric, find_metric(was.score.metrics, metric),
+                      find_metric(is.score.metrics, metric), was.outcomes.samples.size()});
   }
   return scores;
 }
@@ -108,7 +108,7 @@ Outcome quantise_within(const Model& source, const std::vector<fs::path>& data, 
   const Quantiser quantiser(model.graph, samples);
   const Judge judge(model, data, threads);
   const auto attempt = [&](std::span<const int> in_float) {
-    Outcome outcome{.layers = quantiser.layers().size()};
+    Outcome outcome{.calibration_samples = samples.count, .layers = quantiser.layers().size()};
     std::set<int> chosen = quantiser.layers();
     for (const int layer : in_float) {
       chosen.erase(layer);

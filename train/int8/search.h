@@ -15,6 +15,7 @@ Model quantised_on_noise(Model model, int threads);
 struct Comparison {
   std::string head, metric;
   double before, after;
+  size_t samples = 0;
 
   // In points of accuracy or IoU. Three percent of an RMSE counts as one.
   double loss() const;
@@ -41,6 +42,7 @@ double worst_loss(const std::vector<Comparison>& scores);
 struct Outcome {
   Model model;
   std::vector<Comparison> scores;
+  size_t calibration_samples;
   size_t layers;                      // that could run in int8
   std::vector<std::string> in_float;  // those of them that do not
 };

@@ -7,12 +7,11 @@
 namespace tercel::cpu::TERCEL_ISA {
 
 // Six pixels is as many pointers as x86 has registers for. With two vectors that makes 12 accumulators, enough for two
-// FMA pipes of latency 4; NEON's 32 registers take twice as many.
-constexpr int tile_pixels = 6;
+// FMA pipes of latency 4. NEON keeps every pixel's input in a register too, so a sixth would spill.
 #ifdef __aarch64__
-constexpr int panel_vectors = 4;
+constexpr int tile_pixels = 5, panel_vectors = 4;
 #else
-constexpr int panel_vectors = 2;
+constexpr int tile_pixels = 6, panel_vectors = 2;
 #endif
 constexpr int panel_width = panel_vectors * lanes;
 
