@@ -82,7 +82,7 @@ struct RandomWindow {
 
   Tensor weight(Sketch& s, int64_t outputs) const {
     Shape shape{outputs};
-    shape.append_range(size);
+    shape.insert(shape.end(), size.begin(), size.end());
     shape.push_back(input.back() / options.groups);
     return s.parameter(shape);
   }
