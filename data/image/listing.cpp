@@ -79,7 +79,8 @@ std::vector<fs::path> list_folders(const fs::path& folder) {
 std::vector<fs::path> list_images_under(const fs::path& folder) {
   std::vector<fs::path> images;
   const auto add = [&](const auto& self, const fs::path& outer) -> void {
-    images.append_range(list_images(outer));
+    // Not append_range, which the libstdc++ of the 32-bit Arm build lacks.
+    std::ranges::move(list_images(outer), std::back_inserter(images));
     for (const fs::path& inner : list_folders(outer)) {
       if (!fs::is_symlink(inner)) self(self, inner);
     }
