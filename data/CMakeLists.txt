@@ -5,8 +5,8 @@ pkg_check_modules(spng REQUIRED IMPORTED_TARGET spng)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 # These loop over pixels, and -O2 would not vectorise them.
-set_source_files_properties(loader/augment.cpp loader/warp.cpp sim/camera.cpp
-  sim/render/renderer.cpp sim/render/texture.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3;-fno-trapping-math>")
+set_source_files_properties(loader/augment.cpp loader/warp.cpp sim/camera.cpp sim/render/renderer.cpp
+  sim/render/texture.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3;-fno-trapping-math>")
 # With no fused multiply-add, every processor rounds it alike.
 set_source_files_properties(image/kernels/table.cpp image/radon.cpp
   PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-ffp-contract=off")

@@ -74,7 +74,8 @@ train_pmtd() {
 export_more_models() {
   local name file public=${TERCEL_DATA:-../shared/data}/models
   for name in gru lraspp-small mavnet; do quietly build/tercel export $name --out "$models/$name.tercel"; done
-  for name in pulp_dronet:pulp-dronet mobilenetv2_imagenet:mobilenet-imagenet deeplabv3_mobilenetv2_half_voc:deeplab-voc; do
+  for name in pulp_dronet:pulp-dronet mobilenetv2_imagenet:mobilenet-imagenet \
+    deeplabv3_mobilenetv2_half_voc:deeplab-voc; do
     file=$public/${name%:*}.onnx
     if [[ -e $file ]]; then
       quietly build/tercel export "$file" --config "${name#*:}" --out "$models/${name#*:}.tercel"
@@ -96,7 +97,7 @@ run_tests() {
   local program
   for program in core frame; do
     seq 0 $((CMAKE_BUILD_PARALLEL_LEVEL - 1)) |
-      xargs --max-procs 0 -I SHARD env GTEST_TOTAL_SHARDS="$CMAKE_BUILD_PARALLEL_LEVEL" GTEST_SHARD_INDEX=SHARD \
+      xargs --max-procs 0 -I {} env GTEST_TOTAL_SHARDS="$CMAKE_BUILD_PARALLEL_LEVEL" GTEST_SHARD_INDEX={} \
         OMP_WAIT_POLICY=passive "${@:3}" "$1/${program}_tests" --gtest_brief=1 --gtest_filter="$2"
   done
 }
