@@ -12,7 +12,7 @@ namespace {
 size_t first_of_ending(Tensor op) { return op.is("int8_conv") ? 3 : op.is("int8_rescale") ? 2 : 1; }
 
 std::vector<DType> with_ending(std::vector<DType> own) {
-  own.append_range(floats(5));
+  own.resize(own.size() + 5, DType::f32);
   own.push_back(DType::u8);
   return own;
 }

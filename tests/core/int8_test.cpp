@@ -1,5 +1,7 @@
 #include "core/ops/int8.h"
 
+#include <ranges>
+
 #include "core/cpu/executable.h"
 #include "core/cpu/int8/self_check.h"
 #include "core/cpu/isa.h"
@@ -168,7 +170,7 @@ TEST(Levels, RoundHalvesToEvenAndPassGradientsOnlyWithinTheirRange) {
   Program program = compile(graph, {.mode = Mode::training});
   program.set("x", Array({5, 1}, {-11, -2.5, 1.5, 244.6, 300}));
   program.run();
-  const auto listed = [&](const char* name) { return std::vector(std::from_range, program.output(name).as()); };
+  const auto listed = [&](const char* name) { return program.output(name).as() | std::ranges::to<std::vector>(); };
   EXPECT_THAT(listed("y"), ElementsAre(-10, -2, 2, 245, 245));
   EXPECT_THAT(listed("dx"), ElementsAre(0, 3, 3, 3, 0));
 }

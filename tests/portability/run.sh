@@ -22,7 +22,7 @@ check_kernel_symbols() {
     space=$(basename "${folder##*tercel_kernels_}" .dir)
     part=cpu
     [[ $space != frame_* ]] || part=frame space=${space#frame_}
-    [[ $space != baseline ]] || continue
+    [[ $space != *baseline ]] || continue
     symbols=$(find "$folder" -name '*.o' -exec nm --defined-only --extern-only --just-symbols {} +)
     [[ $symbols ]] || fail "$folder holds no compiled kernels"
     # Mangled names begin with their scope, whereas readable ones may begin with a return type.
@@ -45,21 +45,22 @@ check_size() {
 # expect_left_out WHAT ARGUMENT...
 expect_left_out() {
   local message status=0
-  message=$(build-runtime/tercel "${@:2}" 2>&1) || status=$?
+  message=$("${runtime[@]}" "${@:2}" 2>&1) || status=$?
   [[ $status == 2 && $message == *"runtime-only"*"leaves out $1"* ]] || fail "tercel ${*:2} gave $status: $message"
 }
 
+# check_runtime COMMAND...
 check_runtime() {
-  cmake_build build-runtime -DTERCEL_RUNTIME_ONLY=ON -DTERCEL_TESTS=OFF -DTERCEL_WERROR=ON
-  check_size build-runtime
+  local runtime=("$@")
   expect_left_out "'tercel train'" train steering --data somewhere
   expect_left_out "'tercel export'" export --help
   expect_left_out training bench "$models/pmtd.tercel" --train
+  expect_left_out quantising bench "$models/pmtd.tercel" --int8
   expect_left_out CUDA bench "$models/pmtd.tercel" --device cuda
   expect_left_out "building networks" inspect pmtd
   expect_left_out ONNX predict model.onnx docs/corridor.jpg
   expect_left_out "the simulator" fly corridor --drone sim
-  compare_models build-runtime/tercel
+  compare_models "$@"
 }
 
 quietly() { "$@" &>"$models/log" || fail "$(<"$models/log")"; }
@@ -69,6 +70,7 @@ train_pmtd() {
   quietly build/tercel sim corridor --out "$models/frames" --frames 60
   quietly build/tercel train pmtd --data "$models/frames" --out "$models/run" --set train.epochs=4 --set train.batch=4
   quietly build/tercel export "$models/run" --out "$models/pmtd.tercel"
+  quietly build/tercel export "$models/run" --int8 --data "$models/frames" --max-loss 100 --out "$models/pmtd-int8.tercel"
 }
 
 export_more_models() {
@@ -112,15 +114,18 @@ cross_build() {
 need_packages python3 qemu-user
 check_kernel_symbols
 train_pmtd
-check_runtime
 cross_build aarch64
 if [[ ${1-} != --emulate ]]; then
   run_tests build-aarch64 '*Kernel*' qemu-aarch64 -cpu cortex-a53 -L "$sysroot"
-  compare_models qemu-aarch64 -cpu cortex-a53 -L "$sysroot" build-aarch64/tercel
+  check_runtime qemu-aarch64 -cpu cortex-a53 -L "$sysroot" build-aarch64/tercel
   exit
 fi
 
 export_more_models
+cmake_build build-runtime -DTERCEL_RUNTIME_ONLY=ON -DTERCEL_TESTS=OFF -DTERCEL_WERROR=ON
+check_size build-runtime
+check_runtime build-runtime/tercel
+
 run_tests build-aarch64 '*' qemu-aarch64 -cpu cortex-a53 -L "$sysroot"
 run_tests build-aarch64 '*Kernel*' qemu-aarch64 -cpu cortex-a76 -L "$sysroot"
 for core in a53 a76; do compare_models qemu-aarch64 -cpu cortex-$core -L "$sysroot" build-aarch64/tercel; done

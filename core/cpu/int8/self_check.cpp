@@ -21,7 +21,7 @@ std::vector<uint8_t> exercise(const Int8Kernels& kernels) {
   const std::vector<float> floats = draw(0.0F, room, 0, 255), small = draw(0.0F, room, 1, 255, 1e-4F),
                            levels = draw(0.0F, 3 * channels * channels, -32, 32);
   std::vector<uint8_t> y(size), results;
-  const auto keep = [&](std::span<const uint8_t> bytes) { results.append_range(bytes); };
+  const auto keep = [&](std::span<const uint8_t> bytes) { std::ranges::copy(bytes, std::back_inserter(results)); };
   Requantisation ending{channels,         small.data(), small.data() + 1, floats.data(), floats.data() + 1,
                         small.data() + 2, x.data(),     Activation::none, y.data(),      nullptr};
 
