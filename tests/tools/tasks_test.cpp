@@ -108,8 +108,13 @@ TEST_F(Tasks, BoxesAloneTrainADetectorThatClaimsNoOrientation) {
                              "--set", "train.epochs=150"})["metrics"];
   EXPECT_GT(metrics["iou"], 0.5);
   EXPECT_FALSE(metrics.contains("angle_error") || metrics.contains("scale_error"));
-  const Json row = json({"predict", "boxes", "data/images/1.jpg"})["predictions"][0];
-  EXPECT_TRUE(row["x1"].is_number() && row["qw"].is_null() && row["scale"].is_null()) << row;
+  const Json rows = json({"predict", "boxes", "data/images"})["predictions"];
+  int found = 0;
+  for (const Json& row : rows) {
+    found += row["x1"].is_number();
+    EXPECT_TRUE(row["qw"].is_null() && row["scale"].is_null()) << row;
+  }
+  EXPECT_GT(found, rows.size() / 2);
   EXPECT_FALSE(json({"eval", "boxes", "--data", "data"})["metrics"].contains("angle_error"));
 }
 

@@ -162,7 +162,7 @@ TEST(Quantiser, TrainedWeightsSettleWithinWhatTheFastKernelsTake) {
 TEST(Quantiser, ShippedNetworksKeepTheirOutputsAndRunNoReference) {
   for (const char* name : {"pmtd", "mavnet", "cnn3d", "gru", "pose", "lraspp-small", "deeplab-v3-large"}) {
     Config config = Config::load(fs::path(TERCEL_SOURCE_DIR) / "configs" / (std::string(name) + ".json"));
-    config.set("input.size=[64,64]");
+    config.set("input.size=[128,128]");
     const Model model = without_auxiliary_outputs(Experiment::read(config).build_model());
     const Graph small = quantised_on_noise(model, 2).graph;
     EXPECT_EQ(output_of(small).shape(), output_of(model.graph).shape());
