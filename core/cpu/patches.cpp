@@ -3,6 +3,7 @@
 #include <map>
 #include <numeric>
 #include <ranges>
+#include <utility>
 
 namespace tercel::cpu {
 namespace {
@@ -105,14 +106,11 @@ Patches::Patches(const Window& window, bool backward, int bands, int together) :
   }
 }
 
-void Patches::cut_into_runs(int run, int padded) {
+void Patches::split_segments() {
   for (Table& table : std::views::join(bands_)) {
-    std::vector<Segment> runs;
-    for (const Segment& whole : table.segments) {
-      for (int done = 0; done < whole.length; done += run)
-        runs.push_back({whole.input + done, (whole.weight + done) / run * padded, padded});
+    for (const Segment& whole : std::exchange(table.segments, {})) {
+      for (int i = 0; i < whole.length; ++i) table.segments.push_back({whole.input + i, whole.weight + i, 1});
     }
-    table.segments = std::move(runs);
   }
 }
 

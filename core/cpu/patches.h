@@ -16,8 +16,8 @@ class Patches {
   // tiles of its corners.
   Patches(const Window& window, bool backward, int bands, int together);
 
-  // For weights that lie in runs of `run`, each padded to `padded`: every run becomes a segment of its own.
-  void cut_into_runs(int run, int padded);
+  // Into segments of length 1.
+  void split_segments();
   // Those of every patch, in the order that `Block::first_table` counts them.
   std::vector<std::span<const Segment>> segment_lists() const;
 

@@ -57,31 +57,37 @@ bool is_int8(const Graph& graph) {
   return std::ranges::any_of(graph.tensors(), [](Tensor tensor) { return tensor.is("weight_levels"); });
 }
 
-// The few channels of an image would leave most of each eight empty, so there a run is a whole line of the filter.
-int filter_run(const Window& window) {
-  const bool by_line = window.in_channels % 8 != 0 && window.groups == 1 && window.width.dilation == 1;
+int gathered_run(const Window& window) {
+  if (window.is_depthwise() || window.taps() == 1 || window.group_inputs() % 8 == 0) return 0;
+  const bool by_line = window.groups == 1 && window.width.dilation == 1;
   return window.group_inputs() * (by_line ? window.width.size : 1);
 }
 
-// A depthwise kernel sums all taps in 16 bits that may wrap. Any other sums weights 0, 1, 4 and 5 of each eight, and
-// weights 2, 3, 6 and 7, in 16 bits that may not: 255 * 128 fits, so those of one sign may come to 128.
+// A depthwise kernel sums all taps in 16 bits that may wrap. Any other takes sixteen weights at a time, and sums the
+// even pairs and the odd pairs in 16 bits that may not: 255 * 128 fits, so those of one sign may come to 128.
 float sum_load(std::span<const float> filter, const Window& window) {
   float most = 0;
   if (window.is_depthwise()) {
     for (const float weight : filter) most += std::abs(weight);
     return most / 257;
   }
-  const size_t run = filter_run(window);
-  for (size_t start = 0; start < filter.size(); start += run) {
-    for (size_t eight = 0; eight < run; eight += 8) {
-      float sums[2][2] = {};
-      for (size_t k = 0; k < std::min<size_t>(8, run - eight); ++k) {
-        const float weight = filter[start + eight + k];
-        sums[k / 2 % 2][0] += std::max(weight, 0.0F);
-        sums[k / 2 % 2][1] += std::max(-weight, 0.0F);
-      }
-      most = std::max({most, sums[0][0], sums[0][1], sums[1][0], sums[1][1]});
+  std::vector<float> padded;
+  if (const size_t run = gathered_run(window)) {
+    for (size_t k = 0; k < filter.size(); ++k) {
+      if (k % run == 0) padded.resize((padded.size() + 3) / 4 * 4);
+      padded.push_back(filter[k]);
     }
+    filter = padded;
+  }
+  // Taps are joined from whichever is first in the image, so if each is an odd number of eights, any may start a step.
+  const size_t stride = window.taps() > 1 && window.group_inputs() % 16 == 8 ? 8 : 16;
+  for (size_t first = 0; first < filter.size(); first += stride) {
+    float sums[2][2] = {};
+    for (size_t k = 0; k < std::min<size_t>(16, filter.size() - first); ++k) {
+      sums[k / 2 % 2][0] += std::max(filter[first + k], 0.0F);
+      sums[k / 2 % 2][1] += std::max(-filter[first + k], 0.0F);
+    }
+    most = std::max({most, sums[0][0], sums[0][1], sums[1][0], sums[1][1]});
   }
   return most / 128;
 }

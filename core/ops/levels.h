@@ -21,8 +21,10 @@ inline constexpr float weight_level = 1.0F / 1024;
 
 bool is_int8(const Graph& graph);
 
-// Kernels take a filter eight weights at a time, and start anew with each run of this many.
-int filter_run(const Window& window);
+// Where a tap's inputs are no whole number of eights, as in an image, kernels gather them in fours. This is then the
+// length of the filter's runs, each of which lies together in the input and is padded to whole fours. Otherwise it is
+// 0.
+int gathered_run(const Window& window);
 
 // How much of a 16-bit sum the fast kernels would need for this filter of levels. Up to 1 they are exact.
 float sum_load(std::span<const float> filter, const Window& window);

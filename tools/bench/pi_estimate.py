@@ -41,7 +41,7 @@ def int8_loop(tile: str, instruction: str, multiply_adds: int) -> Loop:
 
 
 FLOAT = Loop("core/cpu/kernels/multiply.h", "multiply_tiles<tile_pixels, panel_vectors>", "fmla", 4)
-DENSE, DEPTHWISE = int8_loop("DenseTile", "sadalp", 32), int8_loop("DepthwiseTile", "smlal", 8)
+DENSE, DEPTHWISE = int8_loop("DenseTile<4>", "sadalp", 32), int8_loop("DepthwiseTile", "smlal", 8)
 
 
 def multiply_adds_a_cycle(loop: Loop) -> float:

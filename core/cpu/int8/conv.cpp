@@ -7,31 +7,40 @@
 #include "core/cpu/isa.h"
 #include "core/cpu/matrix.h"
 #include "core/cpu/patches.h"
+#include "core/ops/levels.h"
 
 namespace tercel::cpu {
 namespace {
 
-// A run that spans several pixels cannot stop at the edge of the image, so it reads a copy with a border of zero
-// points. Returns that copy, and makes `window` fit it.
+// Gathered inputs cannot stop at the edge of the image, so they come from a copy with a border of zero points. Returns
+// that copy, if one is needed, and makes `window` fit it.
 Place add_border(Lowering& lowering, Tensor conv, Window& window) {
-  const WindowAxis axis = window.width;
-  const int64_t channels = window.in_channels, lines = int64_t{window.batch} * window.depth.in * window.height.in;
-  const int64_t width = std::max(axis.source(axis.out - 1, axis.size - 1) + 1, axis.in) + axis.pad;
-  window.width.in = static_cast<int>(width);
-  window.width.pad = 0;
+  const Window from = window;
+  for (WindowAxis* axis : {&window.depth, &window.height, &window.width}) {
+    axis->in = std::max(axis->source(axis->out - 1, axis->size - 1) + 1, axis->in) + axis->pad;
+    axis->pad = 0;
+  }
+  if (window == from) return {};
+  const int64_t channels = from.in_channels, lines = int64_t{from.batch} * window.depth.in * window.height.in;
+  const int64_t length = window.width.in * channels, before = from.width.pad * channels, own = from.width.in * channels;
+  Step& blank = lowering.plan.add_step("blank_line", conv.input(1));
+  const Place zero = blank.read(conv.input(1)), zeros = blank.produce(length);
+  lowering.define(blank, 1, [=](Worker) {
+    for (int64_t i = 0; i < length; ++i) zeros.data<uint8_t>()[i] = static_cast<uint8_t>(zero.data()[i % channels]);
+  });
+
   Step& step = lowering.plan.add_step("add_border", conv.input(0));
-  const Place x = step.read(conv.input(0)), zero = step.read(conv.input(1));
-  const Place copy = step.produce(lines * width * channels);
-  lowering.define(step, lowering.workers_for(lines * width * channels / 16), [=](Worker worker) {
-    const auto fill = [&](uint8_t* to, int64_t pixels) {
-      for (; pixels > 0; --pixels) to = std::copy_n(zero.data(), channels, to);
-      return to;
-    };
+  step.read(zeros);
+  const Place x = step.read(conv.input(0)), copy = step.produce(lines * length);
+  lowering.define(step, lowering.workers_for(lines * length / 16), [=](Worker worker) {
     const Range mine = worker.share(lines);
-    for (int64_t line = mine.first; line < mine.last; ++line) {
-      uint8_t* to = fill(copy.data<uint8_t>() + line * width * channels, axis.pad);
-      to = std::copy_n(x.data<uint8_t>() + line * axis.in * channels, axis.in * channels, to);
-      fill(to, width - axis.pad - axis.in);
+    for (auto line = static_cast<int>(mine.first); line < mine.last; ++line) {
+      const int plane = line / window.height.in, sample = plane / window.depth.in;
+      const int y = line % window.height.in - from.height.pad, z = plane % window.depth.in - from.depth.pad;
+      uint8_t* to = copy.data<uint8_t>() + line * length;
+      std::copy_n(zeros.data<uint8_t>(), length, to);
+      if (from.height.holds(y) && from.depth.holds(z))
+        std::copy_n(x.data<uint8_t>() + ((sample * from.depth.in + z) * from.height.in + y) * own, own, to + before);
     }
   });
   return copy;
@@ -60,10 +69,13 @@ Packed pack(Lowering& lowering, const Int8Kernels& fast, Tensor conv, const Pack
   return packed;
 }
 
-// The channels whose weights stay in L1 while every pixel of a block passes over them.
-int slab_width(const Packing& packing, int unit) {
-  constexpr int64_t bytes_in_l1 = 16 << 10;
-  const int64_t fit = std::max<int64_t>(bytes_in_l1 / packing.channel_bytes() / unit, 1) * unit;
+// The channels whose weights stay in L1 while every pixel of a block passes over them. The widest tiles read their
+// weights fastest, so they are only for layers where those fit.
+int slab_width(const Packing& packing, const Int8Kernels& kernels, bool depthwise) {
+  constexpr int64_t bytes_in_l1 = 20 << 10;
+  const int64_t room = bytes_in_l1 / packing.channel_bytes();
+  const int unit = depthwise || room >= 4 * kernels.lanes ? 4 * kernels.lanes : kernels.panel_width;
+  const int64_t fit = std::max<int64_t>(room / unit, 1) * unit;
   return static_cast<int>(round_up(divide_up(packing.channels(), divide_up(packing.channels(), fit)), unit));
 }
 
@@ -71,14 +83,11 @@ int slab_width(const Packing& packing, int unit) {
 
 void emit_int8_conv(Lowering& lowering, const Int8Kernels& fast, Tensor tensor) {
   Window window = Matrix(tensor).window;
+  const Place bordered = gathered_run(window) > 0 ? add_border(lowering, tensor, window) : Place();
   const Packing packing(window);
   const bool depthwise = window.is_depthwise();
-  const WindowAxis& across = window.width;
-  const bool padded = across.pad > 0 || !across.holds(across.source(across.out - 1, across.size - 1));
-  const Place bordered =
-      padded && packing.run() > window.group_inputs() ? add_border(lowering, tensor, window) : Place();
 
-  const int slab = slab_width(packing, depthwise ? 4 * fast.lanes : fast.panel_width);
+  const int slab = slab_width(packing, fast, depthwise);
   const int64_t group_slabs = divide_up(packing.channels(), slab), slabs = packing.groups() * group_slabs;
   const int workers = lowering.workers_for(window.multiply_adds() / (2 * fast.lanes) + tensor.size() / 2);
   // Where the weights outweigh the input, it is better that each core holds only its own share of them.
@@ -89,7 +98,6 @@ void emit_int8_conv(Lowering& lowering, const Int8Kernels& fast, Tensor tensor) 
   const auto together = static_cast<int>(block_bytes / sample_bytes(window) / 60 * 60);
   const auto patches = std::make_shared<Patches>(window, false, count_bands(window, by_slab ? 1 : workers, block_bytes),
                                                  std::max(together, 60));
-  if (packing.run() % 8 != 0) patches->cut_into_runs(packing.run(), packing.padded_run());
   const Packed packed = pack(lowering, fast, tensor, packing, patches);
 
   Step& step = lowering.plan.add_step(depthwise ? "int8_depthwise" : "int8_conv", tensor);
@@ -97,7 +105,7 @@ void emit_int8_conv(Lowering& lowering, const Int8Kernels& fast, Tensor tensor) 
   const Place x = bordered ? step.read(bordered) : step.read(tensor.input(0));
   for (const Place place : {packed.weights, packed.starts, packed.choice}) step.read(place);
   const EndingPlaces places(step);
-  lowering.define(step, workers, [=](Worker worker) {
+  lowering.define(step, workers, [=, fours = packing.fours()](Worker worker) {
     const Int8Kernels& kernels = **packed.choice.data<const Int8Kernels*>();
     const Range my_slabs = by_slab ? worker.share(slabs) : Range{0, slabs};
     const Range my_units = by_slab ? Range{0, patches->units()} : worker.share(patches->units());
@@ -110,7 +118,8 @@ void emit_int8_conv(Lowering& lowering, const Int8Kernels& fast, Tensor tensor) 
             packing.depth(),
             packed.starts.data<int32_t>() + block.first_table * packing.starts_per_table() +
                 group * packing.padded_channels() + first,
-            places.at(output, group * packing.channels() + first, std::min<int>(slab, packing.channels() - first))};
+            places.at(output, group * packing.channels() + first, std::min<int>(slab, packing.channels() - first)),
+            fours.empty() ? nullptr : fours.data()};
         block.for_each_patch([&](const Patch& patch) {
           (depthwise ? kernels.depthwise : kernels.multiply)(product, patch);
           product.start += packing.starts_per_table();

@@ -24,6 +24,8 @@ struct ByteProduct {
   int depth;
   const int32_t* start;  // for each channel: what takes the zero points out
   Requantisation ending;
+  // If set, the patch's segments do not count: these are the offsets of each four of the inputs.
+  const int32_t* fours = nullptr;
 };
 
 struct Int8Kernels {

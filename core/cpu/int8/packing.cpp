@@ -8,7 +8,25 @@
 
 namespace tercel::cpu {
 
-Packing::Packing(const Window& window) : window_(window), run_(filter_run(window)) {}
+Packing::Packing(const Window& window)
+    : window_(window),
+      run_(gathered_run(window) > 0 ? gathered_run(window) : filter_size()),
+      padded_run_(static_cast<int>(round_up(run_, 4))) {}
+
+int Packing::depth() const {
+  return window_.is_depthwise() ? filter_size() : static_cast<int>(round_up(filter_size() / run_ * padded_run_, 8));
+}
+
+std::vector<int32_t> Packing::fours() const {
+  std::vector<int32_t> offsets;
+  if (gathered_run(window_) == 0) return offsets;
+  for (int start = 0; start < filter_size(); start += run_) {
+    const int first = window_.source(0, start / window_.group_inputs()) * window_.in_channels;
+    for (int k = 0; k < run_; k += 4) offsets.push_back(first + k);
+  }
+  offsets.resize(depth() / 4);
+  return offsets;
+}
 
 bool Packing::fits_16_bits(const float* levels) const {
   return std::ranges::all_of(std::views::iota(0, window_.out_channels), [&](int64_t out) {
@@ -21,11 +39,10 @@ void Packing::pack_dense(const Int8Kernels& kernels, const float* filter, int ch
   std::array<int, 8> places{};
   for (int k = 0; k < 8; ++k) places[k] = (in_panel - lane) * 8 + kernels.place_in_eight(lane, k);
   int8_t* to = group + int64_t{channel - in_panel} * depth();
-  for (int start = 0; start < filter_size(); start += run_) {
-    for (int eight = 0; eight < run_; eight += 8, to += 8 * kernels.panel_width) {
-      for (int k = 0; k < std::min(8, run_ - eight); ++k)
-        to[places[k]] = static_cast<int8_t>(filter[start + eight + k]);
-    }
+  for (int start = 0, packed = 0; start < filter_size(); start += run_, packed += padded_run_) {
+    for (unsigned k = 0; k < static_cast<unsigned>(run_); ++k)
+      to[(packed + k) / 8 * 8 * kernels.panel_width + places[(packed + k) % 8]] =
+          static_cast<int8_t>(filter[start + k]);
   }
 }
 
@@ -70,7 +87,7 @@ void Packing::pack(const Int8Kernels& kernels, const float* levels, const float*
 #pragma omp simd reduction(+ : excess)
       for (int in = 0; in < inputs; ++in)
         excess += static_cast<int32_t>(filter[tap * inputs + in] * (zeros[in] - shift));
-      const int place = tap * inputs / run_ * padded_run();
+      const int place = tap * inputs;
       const auto covers = [&](const Segment& part) {
         return place >= part.weight && place < part.weight + part.length;
       };

@@ -14,10 +14,9 @@ class Packing {
 
   int groups() const { return window_.is_depthwise() ? 1 : window_.groups; }
   int channels() const { return window_.out_channels / groups(); }
-  // A filter is cut into runs, each padded with zeros.
-  int run() const { return run_; }
-  int padded_run() const { return window_.is_depthwise() ? 1 : static_cast<int>(round_up(run_, 8)); }
-  int depth() const { return filter_size() / run_ * padded_run(); }
+  int depth() const;
+  // For a ByteProduct of a window that has no padding; empty unless its inputs are gathered.
+  std::vector<int32_t> fours() const;
 
   // These leave room for the widest kernels, so that the choice can wait until the weights are known.
   int64_t padded_channels() const { return round_up(channels(), widest_block); }
@@ -40,7 +39,7 @@ class Packing {
   int32_t pack_depthwise(const Int8Kernels& kernels, const float* filter, int channel, int8_t* blocks) const;
 
   Window window_;
-  int run_;
+  int run_, padded_run_;  // a filter is cut into runs, each padded with zeros
 };
 
 }  // namespace tercel::cpu

@@ -10,7 +10,7 @@ namespace {
 
 // Every kernel's results, end to end.
 std::vector<uint8_t> exercise(const Int8Kernels& kernels) {
-  constexpr int channels = 104, pixels = 15, size = pixels * channels, room = size + Memory::slack;
+  constexpr int channels = 120, pixels = 15, size = pixels * channels, room = size + Memory::slack;
   Random random(0);
   const auto draw = [&]<class T>(T /*type*/, int count, int low, int high, float scale = 1) {
     std::vector<T> values(count);
@@ -19,14 +19,16 @@ std::vector<uint8_t> exercise(const Int8Kernels& kernels) {
   };
   const std::vector<uint8_t> x = draw(uint8_t{}, room, 0, 255);
   const std::vector<float> floats = draw(0.0F, room, 0, 255), small = draw(0.0F, room, 1, 255, 1e-4F),
-                           levels = draw(0.0F, 3 * channels * channels, -32, 32);
+                           levels = draw(0.0F, 3 * channels * channels, -16, 16);
   std::vector<uint8_t> y(size), results;
   const auto keep = [&](std::span<const uint8_t> bytes) { std::ranges::copy(bytes, std::back_inserter(results)); };
   Requantisation ending{channels,         small.data(), small.data() + 1, floats.data(), floats.data() + 1,
                         small.data() + 2, x.data(),     Activation::none, y.data(),      nullptr};
 
-  for (const int groups : {1, channels}) {
-    const Window window{1, channels, channels, groups, {}, {}, {.in = pixels, .out = pixels, .size = 3, .pad = 1}};
+  for (const auto [inputs, groups] : {std::pair(3, 1), std::pair(channels, 1), std::pair(channels, channels)}) {
+    const int pad = inputs == channels ? 1 : 0;
+    const Window window{
+        1, inputs, channels, groups, {}, {}, {.in = pixels + 2 - 2 * pad, .out = pixels, .size = 3, .pad = pad}};
     const Packing packing(window);
     const Patches patches(window, false, 1, 1);
     const std::vector<std::span<const Segment>> tables = patches.segment_lists();
@@ -38,7 +40,9 @@ std::vector<uint8_t> exercise(const Int8Kernels& kernels) {
                              [&](int64_t, int64_t, const Patches::Block& block) { block.for_each_patch(kernel); });
       keep(y);
     };
-    ByteProduct product{x.data(), weights.data(), packing.depth(), starts.data(), ending};
+    const std::vector<int32_t> fours = packing.fours();
+    ByteProduct product{x.data(),      weights.data(), packing.depth(),
+                        starts.data(), ending,         fours.empty() ? nullptr : fours.data()};
     run([&](const Patch& patch) {
       (groups == 1 ? kernels.multiply : kernels.depthwise)(product, patch);
       product.start += packing.starts_per_table();

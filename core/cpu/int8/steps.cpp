@@ -48,7 +48,8 @@ void emit_max_pool(Lowering& lowering, const Int8Kernels& kernels, Step& step) {
   const Place x = step.read(step.tensor.input(0)), y = step.write(step.tensor);
   const int workers = lowering.workers_for(step.tensor.size() * window.taps() / (4 * kernels.lanes));
   const auto patches = std::make_shared<Patches>(window, false, count_bands(window, workers, max_elements), 1);
-  patches->cut_into_runs(1, 1);
+  // With one channel, neighbouring taps would be one segment.
+  patches->split_segments();
   lowering.define(step, workers, [=, &kernels](Worker worker) {
     patches->for_each_block(worker.share(patches->units()), [&](int64_t input, int64_t output, const auto& block) {
       block.for_each_patch([&](const Patch& patch) {

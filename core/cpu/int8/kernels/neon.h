@@ -12,7 +12,7 @@ namespace tercel::cpu::TERCEL_ISA {
 constexpr bool takes_any_weights = false;
 constexpr int input_shift = 128, depthwise_input_shift = 128;
 constexpr bool splits_even_from_odd = false;
-constexpr int panel_vectors = 4;
+constexpr int panel_vectors = 4, eights_a_step = 1;
 
 TERCEL_PORTABLE Vec fused(Vec a, Vec b, Vec c) { return vfmaq_f32(c, a, b); }
 
@@ -22,14 +22,21 @@ struct Weights {
 TERCEL_PORTABLE Weights load_weights(const int8_t* from) { return {vld1q_s8(from), vld1q_s8(from + 16)}; }
 
 TERCEL_PORTABLE int8x8_t load_signed(const uint8_t* x) { return vreinterpret_s8_u8(vld1_u8(x) ^ 0x80); }
+TERCEL_PORTABLE int8x8_t load_signed(const uint8_t* first, const uint8_t* second) {
+  uint32_t fours[2];
+  __builtin_memcpy(fours, first, 4);
+  __builtin_memcpy(fours + 1, second, 4);
+  return vreinterpret_s8_u8(vreinterpret_u8_u32(uint32x2_t{fours[0], fours[1]}) ^ 0x80);
+}
 
 #ifdef __ARM_FEATURE_DOTPROD
-constexpr int tile_pixels = 4;
+constexpr int tile_pixels(int /*vectors*/) { return 4; }
 
 inline int place_in_eight(int lane, int k) { return (k / 4 * lanes + lane) * 4 + k % 4; }
 
 struct Eight {
-  TERCEL_PORTABLE explicit Eight(const uint8_t* x) : values(load_signed(x)) {}
+  template <class... Places>
+  TERCEL_PORTABLE explicit Eight(Places... x) : values(load_signed(x...)) {}
   int8x8_t values;
 };
 
@@ -38,15 +45,16 @@ TERCEL_PORTABLE Ints add_products(Ints sums, const Eight& x, const Weights& w) {
 }
 #else
 // More would spill, since each takes four registers for its inputs and four for its products.
-constexpr int tile_pixels = 2;
+constexpr int tile_pixels(int /*vectors*/) { return 2; }
 
-// Inputs go in the pairs (0, 2), (1, 3), (4, 6) and (5, 7), so that each 16-bit lane sums the four that `sum_load`
+// Inputs go in the pairs (0, 2), (1, 3), (4, 6) and (5, 7), so that a 16-bit lane sums only weights that `sum_load`
 // bounds.
 inline int place_in_eight(int lane, int k) { return (k / 4 * 2 + k % 2) * 8 + lane * 2 + k / 2 % 2; }
 
 struct Eight {
-  TERCEL_PORTABLE explicit Eight(const uint8_t* x) {
-    const int8x8_t order{0, 2, 1, 3, 4, 6, 5, 7}, values = load_signed(x);
+  template <class... Places>
+  TERCEL_PORTABLE explicit Eight(Places... x) {
+    const int8x8_t order{0, 2, 1, 3, 4, 6, 5, 7}, values = load_signed(x...);
     const int16x4_t paired = vreinterpret_s16_s8(vtbl1_s8(values, order));
     pairs[0] = vreinterpretq_s8_s16(vdupq_lane_s16(paired, 0));
     pairs[1] = vreinterpretq_s8_s16(vdupq_lane_s16(paired, 1));

@@ -9,7 +9,8 @@ namespace tercel::cpu::TERCEL_ISA {
 constexpr bool takes_any_weights = true;
 constexpr int input_shift = 0, depthwise_input_shift = 0;
 constexpr bool splits_even_from_odd = false;
-constexpr int tile_pixels = 2, panel_vectors = 2;
+constexpr int panel_vectors = 2, eights_a_step = 1;
+constexpr int tile_pixels(int /*vectors*/) { return 2; }
 
 // a * b + c, rounded once.
 TERCEL_PORTABLE Vec fused(Vec a, Vec b, Vec c) {
@@ -19,10 +20,11 @@ TERCEL_PORTABLE Vec fused(Vec a, Vec b, Vec c) {
 
 inline int place_in_eight(int lane, int k) { return k * lanes + lane; }
 
-// Eight inputs of one pixel.
+// Eight inputs of one pixel, which may lie in two fours.
 struct Eight {
-  TERCEL_PORTABLE explicit Eight(const uint8_t* x) : values(x) {}
-  const uint8_t* values;
+  TERCEL_PORTABLE Eight(const uint8_t* first, const uint8_t* second) : fours{first, second} {}
+  TERCEL_PORTABLE explicit Eight(const uint8_t* x) : Eight(x, x + 4) {}
+  const uint8_t* fours[2];
 };
 
 template <class Byte>
@@ -47,7 +49,7 @@ TERCEL_PORTABLE Weights load_weights(const int8_t* from) {
 TERCEL_PORTABLE Ints add_products(Ints sums, const Eight& x, const Weights& w) {
   Vec total{};
   TERCEL_UNROLL
-  for (int k = 0; k < 8; ++k) total += w.by_input[k] * static_cast<float>(x.values[k]);
+  for (int k = 0; k < 8; ++k) total += w.by_input[k] * static_cast<float>(x.fours[k / 4][k % 4]);
   return sums + __builtin_convertvector(total, Ints);
 }
 

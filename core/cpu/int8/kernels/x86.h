@@ -39,7 +39,9 @@ TERCEL_PORTABLE Vec fused(Vec a, Vec b, Vec c) { return TERCEL_X86(fmadd_ps)(a, 
 inline int place_in_eight(int lane, int k) { return (k / 4 * lanes + lane) * 4 + k % 4; }
 
 struct Eight {
-  TERCEL_PORTABLE explicit Eight(const uint8_t* x) : low(repeat_four(x)), high(repeat_four(x + 4)) {}
+  TERCEL_PORTABLE Eight(const uint8_t* first, const uint8_t* second)
+      : low(repeat_four(first)), high(repeat_four(second)) {}
+  TERCEL_PORTABLE explicit Eight(const uint8_t* x) : Eight(x, x + 4) {}
   Raw low, high;
 };
 
@@ -48,20 +50,35 @@ struct Weights {
 };
 TERCEL_PORTABLE Weights load_weights(const int8_t* from) { return {load_raw(from), load_raw(from + sizeof(Raw))}; }
 
+constexpr int panel_vectors = registers / 8;
+
 #if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
-constexpr int tile_pixels = registers == 32 ? 6 : 5, panel_vectors = registers / 8;
+constexpr int tile_pixels(int vectors) { return least(6, (registers - 4) / vectors); }
+constexpr int eights_a_step = 1;
 
 TERCEL_PORTABLE Ints add_products(Ints sums, const Eight& x, const Weights& w) {
   return Ints(TERCEL_X86(dpbusd_epi32)(TERCEL_X86(dpbusd_epi32)(Raw(sums), x.low, w.low), x.high, w.high));
 }
 #else
-constexpr int tile_pixels = 4, panel_vectors = registers / 8;
+// Some sums then live in memory, which costs less than the start and end of more tiles would.
+constexpr int tile_pixels(int vectors) { return vectors == 4 ? 4 : 6; }
+constexpr int eights_a_step = 2;
 
-// Adding twice in 16 bits before widening takes three multiplications where the usual way takes four.
-TERCEL_PORTABLE Ints add_products(Ints sums, const Eight& x, const Weights& w) {
-  const Raw fours =
-      TERCEL_X86(add_epi16)(TERCEL_X86(maddubs_epi16)(x.low, w.low), TERCEL_X86(maddubs_epi16)(x.high, w.high));
-  return sums + Ints(TERCEL_X86(madd_epi16)(fours, TERCEL_X86(set1_epi16)(1)));
+// Adding in 16 bits before widening takes five multiplications for sixteen inputs, where the usual way takes eight.
+template <class... More>
+TERCEL_PORTABLE Ints add_products(Ints sums, const Eight& x, const Weights& w, const More&... more) {
+  const auto add = [](Raw total, Raw inputs, Raw weights) TERCEL_INLINE {
+    total = TERCEL_X86(add_epi16)(total, TERCEL_X86(maddubs_epi16)(inputs, weights));
+#ifndef TERCEL_EMULATED
+    asm("" : "+v"(total));  // or GCC would regroup the additions, and run out of registers
+#endif
+    return total;
+  };
+  Raw total = add(TERCEL_X86(maddubs_epi16)(x.low, w.low), x.high, w.high);
+  if constexpr (sizeof...(more) > 0)
+    [&](const Eight& y, const Weights& v)
+        TERCEL_INLINE { total = add(add(total, y.low, v.low), y.high, v.high); }(more...);
+  return sums + Ints(TERCEL_X86(madd_epi16)(total, TERCEL_X86(set1_epi16)(1)));
 }
 #endif
 
