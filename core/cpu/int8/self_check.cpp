@@ -25,7 +25,7 @@ std::vector<uint8_t> exercise(const Int8Kernels& kernels) {
   Requantisation ending{channels,         small.data(), small.data() + 1, floats.data(), floats.data() + 1,
                         small.data() + 2, x.data(),     Activation::none, y.data(),      nullptr};
 
-  for (const auto [inputs, groups] : {std::pair(3, 1), std::pair(channels, 1), std::pair(channels, channels)}) {
+  for (const auto& [inputs, groups] : {std::pair(3, 1), std::pair(channels, 1), std::pair(channels, channels)}) {
     const int pad = inputs == channels ? 1 : 0;
     const Window window{
         1, inputs, channels, groups, {}, {}, {.in = pixels + 2 - 2 * pad, .out = pixels, .size = 3, .pad = pad}};

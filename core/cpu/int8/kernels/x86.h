@@ -53,7 +53,7 @@ TERCEL_PORTABLE Weights load_weights(const int8_t* from) { return {load_raw(from
 constexpr int panel_vectors = registers / 8;
 
 #if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
-constexpr int tile_pixels(int vectors) { return least(6, (registers - 4) / vectors); }
+constexpr int tile_pixels(int vectors) { return registers == 16 && vectors == 4 ? 3 : 6; }
 constexpr int eights_a_step = 1;
 
 TERCEL_PORTABLE Ints add_products(Ints sums, const Eight& x, const Weights& w) {
