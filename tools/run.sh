@@ -38,7 +38,7 @@ quick_tests() {
   # One GPU architecture builds quickest. This one runs on every card since Ampere.
   export CUDAARCHS=${CUDAARCHS:-80}
   build_and_test build -DTERCEL_WERROR=ON ${TERCEL_CUDA:+"-DTERCEL_CUDA=$TERCEL_CUDA"}
-  tools/lint/run.sh
+  tools/lint/run.sh ${1:+--all}
   tests/portability/run.sh "$@"
 }
 

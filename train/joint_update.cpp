@@ -86,6 +86,7 @@ float JointUpdate::run(Program& gradients, const Progress& progress, const Load&
     gradients_.add(gradients, part == 0);
   }
   team_.sum(gradients_.values);
+  if (!update_) throw Error("the update has not been compiled");
   gradients_.write(*update_);
   update_schedules_.write(*update_, progress);
   update_->run();

@@ -119,7 +119,7 @@ class Block {
         rings_(scratch_for(step, float_bytes * group_ * cuts.ring.floats())) {
     step.multiply_adds = cuts.multiply_adds;
     if (match.sum) totals_ = step.produce(float_bytes * cuts.window.batch * cuts.window.height.out * padded_channels());
-    if (expansion_) {
+    if (expansion_ && match.expansion) {
       step.read(expansion_->weights);
       expanding_ = Ending(step, *match.expansion);
     }

@@ -21,7 +21,7 @@ fs::path choices_folder() {
 std::optional<int> read_choice(const fs::path& link) {
   std::error_code error;
   const fs::path target = fs::read_symlink(link, error);
-  return error ? std::nullopt : std::optional(std::atoi(target.c_str()));
+  return error ? std::nullopt : std::optional(static_cast<int>(std::strtol(target.c_str(), nullptr, 10)));
 }
 
 }  // namespace

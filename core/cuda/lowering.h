@@ -47,18 +47,18 @@ class Lowering {
   void define(const Step& step, std::function<void()> launch);
   // `make()` gives a kernel.
   template <class Make>
-  void define_kernel(const Step& step, Make make) {
+  void define_kernel(const Step& step, const Make& make) {
     define(step, [make, target = &machine] { target->launch(make()); });
   }
   // `make(width)` gives a kernel. The width is 4 if that divides `run` and suits every place of the step so far.
   template <class Make>
-  void define_packed(const Step& step, int run, Make make) {
+  void define_packed(const Step& step, int run, const Make& make) {
     if (pack_width(step, run) == 4) return define_kernel(step, [make] { return make(Width<4>()); });
     define_kernel(step, [make] { return make(Width<1>()); });
   }
   // `make()` gives the body of a sum, and `shape` its groups, rows and columns.
   template <class Make>
-  void define_sum(Step& step, const SumLayout& shape, Make make) {
+  void define_sum(Step& step, const SumLayout& shape, const Make& make) {
     using Body = decltype(make());
     define_kernel(step, [make, layout = divide_sum(step, shape, sizeof(typename Body::Total))] {
       return Sum<Body>{make(), layout()};
@@ -66,7 +66,7 @@ class Lowering {
   }
   // The same, where both depend on a width that is chosen as for `define_packed`.
   template <class SumShape, class Make>
-  void define_sum(Step& step, int run, const SumShape& shape, Make make) {
+  void define_sum(Step& step, int run, const SumShape& shape, const Make& make) {
     if (pack_width(step, run) == 4) return define_sum(step, shape(4), [make] { return make(Width<4>()); });
     define_sum(step, shape(1), [make] { return make(Width<1>()); });
   }

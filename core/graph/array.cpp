@@ -71,7 +71,8 @@ Array Array::with_precision(DType precision) const {
                              [](From value) { return static_cast<To>(value); });
     });
   });
-  return converted ? std::move(*converted) : *this;
+  if (!converted) return *this;
+  return std::move(*converted);
 }
 
 Array transposed(const View& source, const std::vector<int64_t>& order) {

@@ -167,6 +167,7 @@ class Importer {
 
   void add(const Operation& operation) {
     std::vector<const Value*> inputs;
+    inputs.reserve(operation.inputs.size());
     for (const std::string& name : operation.inputs) inputs.push_back(name.empty() ? nullptr : &find(name));
     const std::vector<Value> outputs = operation.type == "If"     ? take_branch({operation, inputs, target_})
                                        : operation.type == "Loop" ? unroll({operation, inputs, target_})

@@ -53,7 +53,9 @@ def multiply_adds_a_cycle(loop: Loop) -> float:
         flags = ["-std=c++23", "-O3", "-mtune=cortex-a53", "-DTERCEL_ISA=neon", f"-I{ROOT}", "-S", "-o-"]
         assembly = output_of([str(compiler), *flags, str(file)])
         # An innermost loop runs from a label to a jump back to it, with no label between.
-        loops = [found[0] for found in re.finditer(r"^(\.L\d+):\n(?:\t.*\n)*?\t\w+\t(?:.* )?\1\n", assembly, re.MULTILINE)]
+        loops = [
+            found[0] for found in re.finditer(r"^(\.L\d+):\n(?:\t.*\n)*?\t\w+\t(?:.* )?\1\n", assembly, re.MULTILINE)
+        ]
         body = max(loops, key=lambda text: text.count(loop.instruction))
         file.write_text(body)
         report = json.loads(output_of(["llvm-mca-22", "-mtriple=aarch64", "-mcpu=cortex-a53", "--json", str(file)]))

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Checks the format and the style of all C++, CUDA, Python and shell. It needs build/ to be configured.
+# With --all, clang-tidy also takes the files that have not changed since the commit in tools/lint/clean-commit.
 
 source "$(dirname "$0")/../setup.sh"
 
@@ -26,5 +27,8 @@ check '*.sh' .ci/run -- shellcheck --external-sources --source-path=SCRIPTDIR
 check '*.py' -- ruff check
 check '*.py' -- ruff format --check
 check '*.py' ':!tests/' -- mypy
-check '*.cpp' -- tools/lint/tidy.py --build build --cache "$TERCEL_CACHE/clang-tidy"
+# emulated_kernels.cpp poses as another processor, which Clang's own headers do not allow.
+since=(--since "$(<tools/lint/clean-commit)")
+[[ ${1-} != --all ]] || since=()
+check '*.cpp' ':!*/emulated_kernels.cpp' -- tools/lint/tidy.py --build build --cache "$TERCEL_CACHE/clang-tidy" "${since[@]}"
 ((${#failed[@]} == 0)) || fail "findings from: ${failed[*]}"

@@ -67,16 +67,28 @@ def libraries_of(compiler: str) -> str:
     return f"--gcc-install-dir={Path(output_of([compiler, '-print-libgcc-file-name']).strip()).parent}"
 
 
-def unit_digest(unit: Unit) -> str:
+def sources_of(unit: Unit) -> list[Path]:
     rule = output_of([*unit.arguments, "-M"], unit.directory)
-    sources = shlex.split(rule.replace("\\\n", " "))[1:]
-    parts = [checks_in(unit.file.parent), *unit.arguments]
-    parts += [file_digest(Path(unit.directory, source)) for source in sources]
+    return [Path(unit.directory, source).resolve() for source in shlex.split(rule.replace("\\\n", " "))[1:]]
+
+
+def changed_since(commit: str) -> set[Path] | None:
+    """None if that cannot spare any file: the checks have changed, or this clone lacks the commit."""
+    diff = subprocess.run(["git", "diff", "--name-only", commit], cwd=ROOT, capture_output=True, text=True, check=False)
+    names = (diff.stdout + output_of(["git", "ls-files", "--others", "--exclude-standard"], str(ROOT))).splitlines()
+    return None if diff.returncode or ".clang-tidy" in names else {ROOT / name for name in names}
+
+
+def unit_digest(unit: Unit, sources: list[Path]) -> str:
+    parts = [checks_in(unit.file.parent), *unit.arguments, *map(file_digest, sources)]
     return hashlib.sha256("\0".join(parts).replace(str(ROOT), "").encode()).hexdigest()
 
 
-def passes(unit: Unit, cache: Path) -> bool:
-    record = cache / unit_digest(unit)
+def passes(unit: Unit, cache: Path, changed: set[Path] | None) -> bool:
+    sources = sources_of(unit)
+    if changed is not None and changed.isdisjoint(sources):
+        return True
+    record = cache / unit_digest(unit, sources)
     if record.exists():
         return True
     start = time.monotonic()
@@ -84,9 +96,7 @@ def passes(unit: Unit, cache: Path) -> bool:
         arguments = [*unit.arguments, libraries_of(unit.arguments[0])]
         entry = {"file": str(unit.file), "directory": unit.directory, "arguments": arguments}
         Path(folder, "compile_commands.json").write_text(json.dumps([entry]))
-        result = subprocess.run(
-            [TIDY, "--quiet", "-p", folder, unit.file], capture_output=True, text=True, check=False
-        )
+        result = subprocess.run([TIDY, "--quiet", "-p", folder, unit.file], capture_output=True, text=True, check=False)
     findings = result.stdout + result.stderr if result.returncode else ""
     print(f"{time.monotonic() - start:5.1f} s  {unit.file.relative_to(ROOT)}\n{findings}", end="", flush=True)
     if result.returncode == 0:
@@ -99,6 +109,7 @@ def main() -> int:
     parser.add_argument("files", type=Path, nargs="+")
     parser.add_argument("--build", type=Path, required=True, help="the folder with compile_commands.json")
     parser.add_argument("--cache", type=Path, required=True, help="the folder that records passes")
+    parser.add_argument("--since", help="a commit at which every file passed; what is unchanged since is spared")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
 
@@ -110,8 +121,9 @@ def main() -> int:
             units.append(unit)
         else:
             print(f"skipped  {file}, which this build does not compile")
+    changed = changed_since(options.since) if options.since else None
     with ThreadPoolExecutor(options.jobs) as pool:
-        passed = sum(pool.map(lambda unit: passes(unit, options.cache), units))
+        passed = sum(pool.map(lambda unit: passes(unit, options.cache, changed), units))
     print(f"clang-tidy: {passed} of {len(units)} files are clean")
     return 0 if units and passed == len(units) else 1
 

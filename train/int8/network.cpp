@@ -121,7 +121,8 @@ bool Network::peel_residual(Chain& chain) const {
 Chain Network::parse(Tensor end, std::vector<Tensor>& inner) const {
   Chain chain{.source = end, .scale = Floats(end.dim(-1), 1), .shift = Floats(end.dim(-1))};
   const auto is_own = [&] { return chain.source.same_as(end) || uses_.used_once(chain.source); };
-  if ((chain.activation = activation_of(end)) != Activation::none) chain.source = end.input(0);
+  chain.activation = activation_of(end);
+  if (chain.activation != Activation::none) chain.source = end.input(0);
   for (Tensor op = chain.source; is_own() && (peel_factor(chain) || peel_residual(chain)); op = chain.source)
     inner.push_back(op);
   const Tensor last = chain.source;

@@ -49,6 +49,6 @@ struct Outcome {
 
 // Calibrates on the training part of `data`. While that loses more than `most_loss`, it keeps more of the layers that
 // round worst in float, up to half of them. If none passes, the outcome is the one that lost least.
-Outcome quantise_within(const Model& model, const std::vector<fs::path>& data, double most_loss, int threads);
+Outcome quantise_within(const Model& source, const std::vector<fs::path>& data, double most_loss, int threads);
 
 }  // namespace tercel::int8

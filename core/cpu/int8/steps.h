@@ -8,7 +8,7 @@ namespace tercel::cpu {
 // Adds the steps that write `tensor` and returns true, if it is one of the primitives of ops/int8.h.
 bool emit_int8(Lowering& lowering, const Int8Kernels& kernels, Tensor tensor);
 
-void emit_int8_conv(Lowering& lowering, const Int8Kernels& kernels, Tensor tensor);
+void emit_int8_conv(Lowering& lowering, const Int8Kernels& fast, Tensor tensor);
 
 // What the ending of a step's op reads and writes.
 class EndingPlaces {

@@ -37,7 +37,7 @@ class GpuExecutable final : public Executable {
     try {
       if (seen_version_ == store_.version()) store_.synchronise();
       gpu_.wait();
-    } catch (const Error&) {
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
       // The GPU has failed, which an earlier call reported; the store keeps the last values that reached it.
     }
   }

@@ -49,7 +49,7 @@ TERCEL_PORTABLE Weights load_weights(const int8_t* from) {
 TERCEL_PORTABLE Ints add_products(Ints sums, const Eight& x, const Weights& w) {
   Vec total{};
   TERCEL_UNROLL
-  for (int k = 0; k < 8; ++k) total += w.by_input[k] * static_cast<float>(x.fours[k / 4][k % 4]);
+  for (int k = 0; k < 8; ++k) total += w.by_input[k] * static_cast<float>(k < 4 ? x.fours[0][k] : x.fours[1][k - 4]);
   return sums + __builtin_convertvector(total, Ints);
 }
 
