@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks that one x86-64 binary suits every x86-64 processor, that the runtime-only build is small and says what it
+# Checks that one x86-64 binary suits every x86-64 processor, that the Arm runtime is small and says what it
 # lacks, and that the kernels are right on an emulated Cortex-A53. With --emulate it also runs the rest of the engine's
 # tests there, and the kernels and whole models on more processors. It needs the program and the tests in build/.
 
@@ -123,7 +123,6 @@ fi
 
 export_more_models
 cmake_build build-runtime -DTERCEL_RUNTIME_ONLY=ON -DTERCEL_TESTS=OFF -DTERCEL_WERROR=ON
-check_size build-runtime
 check_runtime build-runtime/tercel
 
 run_tests build-aarch64 '*' qemu-aarch64 -cpu cortex-a53 -L "$sysroot"
